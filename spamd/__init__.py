@@ -1,0 +1,1 @@
+"""A spam filter for people who run their own mail server."""
