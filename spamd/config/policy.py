@@ -1,0 +1,40 @@
+"""Settings that turn a score into an action, for the site and for single recipients."""
+
+from pathlib import Path
+
+from spamd.config.values import Network, Section
+from spamd.message.addresses import SenderPattern
+
+
+class Thresholds(Section, frozen=True):
+    tag: float = 5.0
+    """From this score on, mail is delivered with `X-Spam-Flag: YES`."""
+    quarantine: float | None = None
+    """From this score on, mail is held in quarantine."""
+    reject: float | None = 15.0
+    """From this score on, mail is refused, where that cannot cause a bounce. `off` never refuses."""
+
+    def __post_init__(self) -> None:
+        for name, value in (("quarantine", self.quarantine), ("reject", self.reject)):
+            if value is not None and value < self.tag:
+                raise ValueError(f"{name} ({value:g}) is below tag ({self.tag:g}); raise it, or set it to off")
+
+
+class SenderList(Section, frozen=True):
+    senders: tuple[SenderPattern, ...] = ()
+    """Addresses (`boss@example.biz`), domains (`@example.top`) and wildcards (`*@*.example.click`)."""
+    networks: tuple[Network, ...] = ()
+    """Client addresses and ranges."""
+    files: tuple[Path, ...] = ()
+    """Text files with one sender or network a line, and `#` comments."""
+
+
+class Recipient(Section, frozen=True):
+    thresholds: Thresholds | None = None
+    """Replaces the site's thresholds."""
+    dry_run: bool | None = None
+    """Replaces the site's `dry_run`."""
+    allowlist: SenderList = SenderList()
+    """Senders that this recipient always takes."""
+    blocklist: SenderList = SenderList()
+    """Senders that this recipient never takes."""

@@ -1,0 +1,79 @@
+"""The top level of spamd.yaml."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from msgspec import field
+
+from spamd.config.console import Console, History, Quarantine
+from spamd.config.doors import Milter, Spamc
+from spamd.config.limits import Limits
+from spamd.config.policy import Recipient, Thresholds
+from spamd.config.proxy import Proxy
+from spamd.config.senders import Authentication, Dns
+from spamd.config.training import Training
+from spamd.config.values import LOOPBACK, Count, Days, Network, Section
+from spamd.message.addresses import SenderPattern
+
+SYSTEM_STATE = Path("/var/lib/spamd-filter")
+
+
+def _default_state_dir() -> Path:
+    if os.geteuid() == 0 or os.access(SYSTEM_STATE, os.W_OK):
+        return SYSTEM_STATE
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "spamd-filter"
+
+
+class Config(Section, frozen=True):
+    state_dir: Path = field(default_factory=_default_state_dir)
+    """Holds samples, models, history and quarantine. The default is `/var/lib/spamd-filter`, or
+    `$XDG_STATE_HOME/spamd-filter` for a user who has no config file and cannot write there."""
+    rules: tuple[Path, ...] = ()
+    """Rule files, or folders of them, added to the built-in rules. The default is `rules.yaml` and `rules.d` beside
+    this file, where they exist."""
+    builtin_rules: bool = True
+    """False leaves only your own rules and GTUBE."""
+    thresholds: Thresholds = Thresholds()
+    """Scores at which each action starts."""
+    dry_run: bool = False
+    """Log each verdict and report it in `X-Spam-Status`, but deliver everything as good mail."""
+    subject_tag: str | None = None
+    """Text such as `"[SPAM]"` to put before the subject of spam. It breaks the sender's DKIM signature."""
+    contact: str = "If this is a mistake, write to postmaster at this domain."
+    """Ends every rejection, so that a good sender knows what to do."""
+    recipients: dict[SenderPattern, Recipient] = field(default_factory=dict)
+    """Settings for single recipients (`info@example.org`) or domains (`"@example.org"`)."""
+    hostname: str = field(default_factory=lambda: os.uname().nodename)
+    """Our name in greetings and in `Authentication-Results`. The default is the machine's name."""
+    trusted_networks: tuple[Network, ...] = LOOPBACK
+    """Your own mail servers. When no front door names the client, it is the first Received hop outside these."""
+    workers: Literal["auto"] | Count = 1
+    """Scanning processes. `auto` starts one for each core."""
+    keep_messages_days: Days = 0
+    """Keep a copy of every message this long, so that the console can explain and learn it. 0 keeps none."""
+    limits: Limits = Limits()
+    """Limits on clients and messages."""
+    proxy: Proxy = Proxy()
+    """The SMTP or LMTP proxy."""
+    milter: Milter = Milter()
+    """The milter. It is off unless `listen` is set."""
+    spamc: Spamc = Spamc()
+    """SpamAssassin's protocol, for spamc and Exim. It is off unless `listen` is set."""
+    console: Console = Console()
+    """The web console, HTTP API and metrics. They are off unless `listen` is set."""
+    dns: Dns = Dns()
+    """DNS queries, and block and allow lists."""
+    authentication: Authentication = Authentication()
+    """SPF, DKIM and DMARC."""
+    training: Training = Training()
+    """The sample store and model versions."""
+    history: History = History()
+    """The record of past verdicts."""
+    quarantine: Quarantine = Quarantine()
+    """Held mail. `thresholds.quarantine` turns it on."""
+
+    def __post_init__(self) -> None:
+        for name in ("subject_tag", "contact", "hostname"):
+            if not (getattr(self, name) or "").strip().isprintable():
+                raise ValueError(f"{name} must be one line of text")

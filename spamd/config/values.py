@@ -1,0 +1,109 @@
+"""Kinds of value that several sections share. `parse` raises ValueError with the remedy."""
+
+import ipaddress
+import re
+from pathlib import Path
+from typing import Annotated, Self
+
+from msgspec import Meta, Struct
+
+Count = Annotated[int, Meta(ge=1)]
+Days = Annotated[float, Meta(ge=0)]
+Seconds = Annotated[float, Meta(gt=0)]
+
+
+class Section(Struct, frozen=True):
+    """The base of every block of settings."""
+
+
+class Size(int):
+    """Bytes, written as 64MB, 500KB or a plain number."""
+
+    @classmethod
+    def parse(cls, text: str, folder: Path) -> Self:
+        match = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmg]?)(?:i?b)?", text.lower())
+        if not match or not float(match[1]):
+            raise ValueError(f"expected a size such as 64MB, not {text!r}")
+        return cls(float(match[1]) * 1024 ** ("", "k", "m", "g").index(match[2]))
+
+
+class Network(Struct, frozen=True):
+    """An IP address or a CIDR range."""
+
+    range: ipaddress.IPv4Network | ipaddress.IPv6Network
+
+    @classmethod
+    def parse(cls, text: str, folder: Path | None = None) -> Self:
+        try:  # Postfix writes IPv6 in brackets.
+            return cls(ipaddress.ip_network(text.strip().replace("[", "").replace("]", ""), strict=False))
+        except ValueError:
+            raise ValueError(f"{text!r} is not an IP address or a network such as 192.0.2.0/24") from None
+
+    def __str__(self) -> str:
+        return str(self.range)
+
+
+LOOPBACK = (Network.parse("127.0.0.0/8"), Network.parse("::1"))
+
+
+def parse_ip(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    """None for anything else. An IPv4 address mapped into IPv6 comes back as IPv4."""
+    try:
+        address = ipaddress.ip_address(text)
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+def is_within(ip: str, networks: tuple[Network, ...]) -> bool:
+    address = parse_ip(ip)
+    return address is not None and any(address in network.range for network in networks)
+
+
+class Address(Struct, frozen=True):
+    """`host:port`, `[::1]:port` or `unix:PATH`; Postfix's `inet:` prefix is allowed."""
+
+    host: str = ""
+    port: int = 0
+    path: Path | None = None
+
+    @classmethod
+    def parse(cls, text: str, folder: Path) -> Self:
+        if text.startswith(("unix:", "/")):
+            return cls(path=folder / text.removeprefix("unix:"))
+        host, _, port = text.removeprefix("inet:").rpartition(":")
+        if not host or not port.isdecimal() or not 0 < int(port) < 65536:
+            raise ValueError(f"expected an address such as 127.0.0.1:10025 or unix:PATH, not {text!r}")
+        return cls(host.strip("[]"), int(port))
+
+    @property
+    def is_local(self) -> bool:
+        return self.path is not None or self.host == "localhost" or is_within(self.host, LOOPBACK)
+
+    def __str__(self) -> str:
+        if self.path:
+            return f"unix:{self.path}"
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+class Listener(Section, frozen=True):
+    """The base of every section that opens a port."""
+
+    listen: Address | None = None
+    """Where to listen: `host:port` or `unix:PATH`."""
+    allowed_clients: tuple[Network, ...] = ()
+    """Networks that may connect, besides loopback. Required when `listen` is not a loopback address."""
+    socket_group: str | None = None
+    """The group that may use a Unix socket. By default it is the service's own."""
+
+    def __post_init__(self) -> None:
+        if self.listen and not self.listen.is_local and not self.allowed_clients:
+            raise ValueError(
+                f"{self.listen} is open to other hosts; list the networks that may connect under allowed_clients"
+            )
+
+    def admits(self, peer: object) -> bool:
+        """`peer` is a socket's peer name: a tuple for TCP, anything else for a Unix socket."""
+        if not isinstance(peer, tuple) or peer[0] == "127.0.0.1":
+            return True
+        return is_within(peer[0], LOOPBACK + self.allowed_clients)

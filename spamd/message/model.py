@@ -1,0 +1,55 @@
+"""A parsed message: what rules, the model and sender checks look at."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from spamd.message.addresses import Mailbox
+from spamd.message.headers import Headers
+
+
+class Link(NamedTuple):
+    url: str
+    host: str
+    """In lower case; empty for `mailto:` and the like."""
+    text: str
+    """What the reader sees in its place. In plain text, that is the URL."""
+
+
+class Image(NamedTuple):
+    source: str
+    is_tiny: bool
+    """A tracking pixel or spacer."""
+
+
+class Attachment(NamedTuple):
+    name: str
+    content_type: str
+    size: int
+    """Bytes, as encoded for transport."""
+
+
+class Message(Struct, kw_only=True):
+    raw: bytes
+    headers: Headers
+    subject: str
+    author: Mailbox
+    """The first mailbox of the From header."""
+    text: str
+    """What an HTML mail client shows, forwarded messages included."""
+    other_text: str
+    """Readable, but not shown at first: plain alternatives to HTML, text attachments, text outside MIME parts."""
+    hidden_text: str
+    """HTML text that styling makes invisible."""
+    folded_subject: bytes
+    folded_text: bytes
+    """`subject` and `text` after `folding.fold`."""
+    links: list[Link]
+    images: list[Image]
+    attachments: list[Attachment]
+    part_types: list[str]
+    """The content type of each MIME part, containers included, in order."""
+    encodings: list[str]
+    """`charset/transfer-encoding` of each text part."""
+    defects: set[str]
+    """Names from `mime.DEFECTS`."""
