@@ -9,4 +9,5 @@ class Dns(Section, frozen=True):
 
 
 class Authentication(Section, frozen=True):
-    pass
+    trusted_upstreams: tuple[str, ...] = ()
+    """Names of your own servers whose `Authentication-Results` header is believed."""

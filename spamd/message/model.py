@@ -53,3 +53,5 @@ class Message(Struct, kw_only=True):
     """`charset/transfer-encoding` of each text part."""
     defects: set[str]
     """Names from `mime.DEFECTS`."""
+    fault: str = ""
+    """Why only the start of `raw` was read, if so."""

@@ -1,0 +1,112 @@
+"""`spamd check`: scores messages without a daemon. Exits 1 if any could not be read."""
+
+import argparse
+import sys
+from collections.abc import Callable
+
+import msgspec
+
+from spamd.cli.options import add_config_option, config_from
+from spamd.cli.output import print_error
+from spamd.config.values import parse_ip
+from spamd.envelope import Envelope
+from spamd.errors import SpamdError
+from spamd.mailboxes import read_messages
+from spamd.marking import mark
+from spamd.message.model import Message
+from spamd.printable import printable
+from spamd.scanner import Scanner
+from spamd.verdict import Verdict
+
+EX_TEMPFAIL = 75
+
+Judge = Callable[[Message, Envelope], Verdict]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_option(parser)
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="files, mboxes, Maildirs or folders; default: stdin")
+    parser.add_argument("--json", action="store_true", help="print one line of JSON for each message")
+    parser.add_argument("--explain", action="store_true", help="show each finding and the most telling words")
+    parser.add_argument("--filter", action="store_true", help="copy stdin to stdout, with the verdict in its headers")
+    parser.add_argument("--dns", action="store_true", help="also check SPF, DKIM, DMARC and the configured DNS lists")
+    parser.add_argument("--sender", metavar="ADDRESS", help="the envelope sender; default: Return-Path")
+    parser.add_argument("--recipient", metavar="ADDRESS", action="append", default=[], help="an envelope recipient")
+    parser.add_argument("--client", metavar="IP", help="the sending host; default: from the Received headers")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.client and not parse_ip(args.client):
+        raise SpamdError(f"--client takes an IP address, not {args.client!r}")
+    envelope = Envelope(sender=args.sender, recipients=tuple(args.recipient), client=args.client, queued=args.filter)
+    if args.filter:
+        return _filter(args, envelope)
+    scanner, judge = _load(args)
+    show = _show_json if args.json else _show_text
+    status = 0
+    for path in args.paths or ["-"]:
+        try:
+            for name, raw in read_messages(path):
+                message = scanner.read(raw)
+                verdict = judge(message, envelope)
+                show(name, verdict, _telling_words(scanner, message, envelope) if args.explain else None)
+        except BrokenPipeError:
+            raise
+        except (OSError, SpamdError) as error:
+            print_error(error)
+            status = 1
+    return status
+
+
+def _load(args: argparse.Namespace) -> tuple[Scanner, Judge]:
+    scanner = Scanner.load(config_from(args))
+    if not args.dns:
+        return scanner, scanner.judge
+    from spamd.senders.blocking import BlockingChecker
+
+    checker = BlockingChecker(scanner.config)
+    return scanner, lambda message, envelope: scanner.judge(message, envelope, checker.check(message, envelope))
+
+
+def _filter(args: argparse.Namespace, envelope: Envelope) -> int:
+    if args.paths not in ([], ["-"]):
+        raise SpamdError("--filter reads one message from standard input; leave out the paths")
+    raw = sys.stdin.buffer.read()
+    try:
+        scanner, judge = _load(args)
+    except (OSError, SpamdError) as error:
+        # Whether the caller then retries or delivers our output, the message survives.
+        sys.stdout.buffer.write(raw)
+        print_error(error)
+        return EX_TEMPFAIL
+    sys.stdout.buffer.write(mark(raw, judge(scanner.read(raw), envelope), scanner.config))
+    return 0
+
+
+def _telling_words(scanner: Scanner, message: Message, envelope: Envelope) -> list[tuple[str, float]]:
+    return scanner.model.telling_words(message, scanner.evidence(message, envelope)) if scanner.model else []
+
+
+def _show_json(name: str, verdict: Verdict, words: list[tuple[str, float]] | None) -> None:
+    line = {
+        "path": name if name.isascii() else name.encode(errors="backslashreplace").decode(),
+        "score": verdict.score,
+        "action": verdict.action,
+        "findings": [{"name": finding.name, "score": finding.score} for finding in verdict.findings],
+        "model": verdict.model,
+    }
+    if words is not None:
+        line |= {"findings": verdict.findings, "words": [{"word": word, "weight": weight} for word, weight in words]}
+    sys.stdout.buffer.write(msgspec.json.encode(line) + b"\n")
+
+
+def _show_text(name: str, verdict: Verdict, words: list[tuple[str, float]] | None) -> None:
+    names = "" if words is not None else ",".join(finding.name for finding in verdict.findings)
+    print(f"{verdict.action:<10} {verdict.shown_score:>6}  {printable(name)}  {names}".rstrip())
+    if words is None:
+        return
+    for finding in verdict.findings:
+        print(f"{finding.score:+17.1f}  {finding.name}  {printable(finding.detail)}".rstrip())
+    for label, sign in (("spam", 1), ("ham", -1)):
+        if telling := [printable(word) for word, weight in words if weight * sign > 0]:
+            print(f"{label + ' words':>17}  {', '.join(telling)}")

@@ -1,0 +1,108 @@
+"""Writes a verdict into a message's headers, and leaves every other byte as it came."""
+
+import base64
+import re
+
+from spamd.config import Config
+from spamd.message.headers import header_end
+from spamd.message.mime import first_header_offset
+from spamd.verdict import Verdict
+
+MAX_STARS = 50
+_LINE_CHARS = 76
+
+_VALUE = rb"[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)"
+# These match from the line break before the header, a literal start being the fast one.
+_MAYBE_RESERVED = re.compile(rb"\n((?i:x-spam(?:-[!-9;-~]*+)?|authentication-results))" + _VALUE)
+_SUBJECT = re.compile(rb"\n(?i:subject)" + _VALUE)
+_COMMENT = re.compile(r"\([^()]*+\)")
+_SERVER_NAME = re.compile(r'[\s"]*+([^\s;"]*+)')
+
+
+def verdict_headers(verdict: Verdict) -> list[tuple[str, str]]:
+    """Values are ASCII, folded with a bare LF. Outgoing mail gets none."""
+    if verdict.outgoing:
+        return []
+    # Sieve scripts match `score=... required=...` side by side, so the first fold comes after them.
+    status = f"{'Yes' if verdict.is_spam else 'No'}, score={verdict.shown_score} required={verdict.required:.1f} tests="
+    room = _LINE_CHARS - len("X-Spam-Status: ") - len(status)
+    for position, name in enumerate([finding.name for finding in verdict.findings] or ["none"]):
+        if position:
+            status += ","
+            if len(name) > room:
+                status += "\n\t"
+                room = _LINE_CHARS
+        status += name
+        room -= len(name) + 1
+    if verdict.dry_run:
+        status += f" dry_run={verdict.action}"
+    stars = 0 if verdict.dry_run else int(min(verdict.score, MAX_STARS))
+    headers = [("X-Spam-Flag", "YES")] if verdict.is_spam else []
+    headers += [("X-Spam-Level", "*" * stars), ("X-Spam-Status", status)]
+    if verdict.authentication_results:
+        headers.insert(0, ("Authentication-Results", verdict.authentication_results))
+    return headers
+
+
+def is_reserved(name: str, value: str, config: Config) -> bool:
+    """Whether only we may write this header, so that an incoming copy must go (RFC 8601 5)."""
+    name = name.lower()
+    if name != "authentication-results":
+        return name == "x-spam" or name.startswith("x-spam-")
+    server = _SERVER_NAME.match(_COMMENT.sub(" ", value))
+    hostname = config.hostname.lower()
+    # Where an upstream checker writes under the same name, its header is not a forgery.
+    return bool(server and server[1].lower() == hostname and hostname not in config.authentication.trusted_upstreams)
+
+
+def tag_subject(value: bytes, tag: str) -> bytes:
+    """`value` is all that follows the colon. The tag is a word of its own, so encoded words stay whole."""
+    rest = value.lstrip(b" \t")
+    word = tag.strip().encode()
+    if not word.isascii():
+        # RFC 2047 6.2: white space between two encoded words is not shown, so the space goes inside.
+        spaced = word + b" " if rest.lstrip().startswith(b"=?") else word
+        word = b"=?utf-8?b?%b?=" % base64.b64encode(spaced)
+    if rest.startswith(word):
+        return value
+    return b" " + word + (b" " + rest if rest[:1] not in b"\r\n" else rest)
+
+
+def mark(raw: bytes, verdict: Verdict, config: Config) -> bytes:
+    start, end, block = _unmarked_headers(raw, config)
+    newline = b"\n" if b"\n" in raw and not raw.endswith(b"\r", 0, raw.find(b"\n", start)) else b"\r\n"
+    ours = "".join([f"{name}: {value}\n" for name, value in verdict_headers(verdict)]).encode()
+    if config.subject_tag and verdict.is_spam and not verdict.outgoing:
+        if subject := _SUBJECT.search(block):
+            block = block[: subject.start(1)] + tag_subject(subject[1], config.subject_tag) + block[subject.end(1) :]
+        else:
+            ours += b"Subject:%b\n" % tag_subject(b"", config.subject_tag)
+    return b"".join((raw[:start], ours.replace(b"\n", newline), block[1:], memoryview(raw)[end:]))
+
+
+def unmark(raw: bytes, config: Config) -> bytes:
+    """The message without what `mark` adds, so that the model never learns from its own verdicts."""
+    start, end, block = _unmarked_headers(raw, config)
+    if config.subject_tag and (subject := _SUBJECT.search(block)):
+        value = subject[1]
+        for sample in (b"=?", b""):
+            value = value.removeprefix(tag_subject(sample, config.subject_tag).removesuffix(b" =?"))
+        block = block[: subject.start(1)] + value + block[subject.end(1) :]
+    return b"".join((raw[:start], block[1:], memoryview(raw)[end:]))
+
+
+def _unmarked_headers(raw: bytes, config: Config) -> tuple[int, int, bytes]:
+    """The header block's offsets, and the block without reserved headers, behind one extra LF."""
+    start = first_header_offset(raw)
+    end, _ = header_end(raw, start, len(raw))
+
+    def keep(header: re.Match[bytes]) -> bytes:
+        return b"" if is_reserved(header[1].decode(), header[2][:1000].decode("latin-1"), config) else header[0]
+
+    return start, end, _MAYBE_RESERVED.sub(keep, b"\n" + raw[start:end])
+
+
+def rejection_text(scan_id: str, config: Config) -> str:
+    """One line of ASCII, to follow the reply code."""
+    contact = config.contact.strip().encode("ascii", "backslashreplace").decode()
+    return f"Message rejected as spam (id {scan_id}). {contact}"[:480].strip()

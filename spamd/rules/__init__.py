@@ -1,0 +1,1 @@
+"""Rules and sender lists: their YAML, and matching them against a message."""

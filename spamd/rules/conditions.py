@@ -1,0 +1,169 @@
+"""Compiles rules' conditions into tests over what was found in a message. A mistake is a SpamdError."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from spamd.errors import SpamdError, did_you_mean
+from spamd.message.model import Message
+from spamd.rules.schema import Condition, Rule
+from spamd.rules.search import Term, TextSearch
+from spamd.rules.traits import TRAITS
+from spamd.senders.report import SENDER_TRAITS
+
+DEFAULT_FIELDS = ("subject", "body")
+MAX_RULE_DEPTH = 20
+
+
+class Found(dict[object, str | bool]):
+    """Results by Term, trait name or Rule. A trait is worked out when it is first asked for."""
+
+    __slots__ = ("message",)
+    message: Message
+
+    def __missing__(self, key: object) -> str | bool:
+        if not (trait := TRAITS.get(key)):  # type: ignore[call-overload]
+            return False
+        result: str | bool = trait(self.message)
+        self[key] = result
+        return result
+
+
+class Test(NamedTuple):
+    holds: Callable[[Found], str | bool]
+    """Text in place of True says what was found."""
+    needs: frozenset[Term | str] | None
+    """The test cannot hold unless one of these Terms or traits does. None if there is no such set."""
+
+
+NEVER = Test(lambda found: False, frozenset())
+
+
+class Compiler:
+    def __init__(self, rules: dict[str, Rule]) -> None:
+        self.search = TextSearch()
+        self._rules = rules
+        self._tests: dict[str, Test] = {}
+        self._path: list[str] = []
+
+    def rule(self, name: str, where: str = "") -> Test:
+        if name in self._tests:
+            return self._tests[name]
+        if name not in self._rules:
+            raise SpamdError(f"{where}: there is no rule {name}; {did_you_mean(name, self._rules)}")
+        if name in self._path or len(self._path) > MAX_RULE_DEPTH:
+            chain = " -> ".join([*self._path, name])
+            raise SpamdError(f"{where}: rules refer to each other in a circle or too deeply ({chain}); break the chain")
+        self._path.append(name)
+        rule = self._rules[name]
+        self._tests[name] = _remembered(self._condition(rule, DEFAULT_FIELDS)) if rule.enabled else NEVER
+        self._path.pop()
+        return self._tests[name]
+
+    def _condition(self, condition: Condition, fields: tuple[str, ...]) -> Test:
+        fields = condition.fields or fields
+        try:
+            _check(condition)
+            tests = self._text_tests(condition, fields)
+        except ValueError as error:
+            raise SpamdError(f"{condition.where}: {error}") from None
+        if condition.trait:
+            tests.append(_any([_lookup(name) for name in condition.trait]))
+        if condition.rule:
+            tests.append(_any([self.rule(name, condition.where) for name in condition.rule]))
+        tests += [self._condition(child, fields) for child in condition.all]
+        if condition.any:
+            children = [self._condition(child, fields) for child in condition.any]
+            tests.append(_any(children) if condition.at_least == 1 else _at_least(condition.at_least, children))
+        if condition.none:
+            excluded = _any([self._condition(child, fields) for child in condition.none]).holds
+            tests.append(Test(lambda found: not excluded(found), None))
+        return _all(tests)
+
+    def _text_tests(self, condition: Condition, fields: tuple[str, ...]) -> list[Test]:
+        terms = []
+        if condition.phrase:
+            terms.append(self.search.add_phrases(condition.phrase, fields, condition.min_count))
+        if condition.regex:
+            terms.append(self.search.add_regexes(condition.regex, fields, condition.min_count, condition.folded))
+        return [_term_test(term) for term in terms]
+
+
+def _check(condition: Condition) -> None:
+    if condition.is_empty:
+        raise ValueError("this condition is empty; give it a phrase, regex, trait, rule, all, any or not")
+    if condition.min_count > 1 and not (condition.phrase or condition.regex):
+        raise ValueError("min_count counts matches; put it beside a phrase or regex")
+    if condition.at_least > max(len(condition.any), 1):
+        raise ValueError("at_least is more than the conditions under any; lower it")
+    for name in condition.trait:
+        if name not in TRAITS and name not in SENDER_TRAITS:
+            raise ValueError(f"unknown trait {name!r}; {did_you_mean(name, [*TRAITS, *SENDER_TRAITS])}")
+
+
+def _term_test(term: Term) -> Test:
+    return Test(lambda found: term in found and (found[term] or True), frozenset([term]))
+
+
+def _lookup(trait: str) -> Test:
+    return Test(lambda found: found[trait], frozenset([trait]))
+
+
+def _remembered(test: Test) -> Test:
+    """Rules that share a rule work it out once."""
+    inner = test.holds
+
+    def holds(found: Found) -> str | bool:
+        if (result := found.get(inner)) is None:
+            result = found[inner] = inner(found)
+        return result
+
+    return Test(holds, test.needs)
+
+
+def _union(tests: Iterable[Test]) -> frozenset[Term | str] | None:
+    needs = [test.needs for test in tests]
+    return None if None in needs else frozenset().union(*filter(None, needs))
+
+
+def _cost(test: Test) -> float:
+    """Terms are searched for anyway, while each trait costs a call."""
+    return float("inf") if test.needs is None else sum(need in TRAITS for need in test.needs)
+
+
+def _any(tests: list[Test]) -> Test:
+    parts = [test.holds for test in tests]
+
+    def holds(found: Found) -> str | bool:
+        for part in parts:
+            if result := part(found):
+                return result
+        return False
+
+    return tests[0] if len(tests) == 1 else Test(holds, _union(tests))
+
+
+def _all(tests: list[Test]) -> Test:
+    tests = sorted(tests, key=_cost)
+    parts = [test.holds for test in tests]
+
+    def holds(found: Found) -> str | bool:
+        results = []
+        for part in parts:
+            if not (result := part(found)):
+                return False
+            results.append(result)
+        return _joined(results)
+
+    return tests[0] if len(tests) == 1 else Test(holds, tests[0].needs)
+
+
+def _at_least(count: int, tests: list[Test]) -> Test:
+    def holds(found: Found) -> str | bool:
+        results = [result for test in tests if (result := test.holds(found))]
+        return len(results) >= count and _joined(results)
+
+    return Test(holds, _union(sorted(tests, key=_cost)[: len(tests) - count + 1]))
+
+
+def _joined(results: Sequence[str | bool]) -> str | bool:
+    return "; ".join([result for result in results if isinstance(result, str)]) or True

@@ -1,0 +1,68 @@
+"""The parts of a message that a rule's `in:` can name. A field with several values has one on each line."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from spamd.errors import did_you_mean
+from spamd.message.folding import fold
+from spamd.message.model import Message
+
+HEADER_PREFIX = "header:"
+# The body's second half. It is searched apart, so that a plain copy of the HTML does not double each count.
+OTHER_TEXT = "other_text"
+
+
+class Field(NamedTuple):
+    description: str
+    read: Callable[[Message], str]
+
+
+def _all_headers(message: Message) -> str:
+    headers = message.headers
+    return "\n".join([f"{name}: {value}" for name in headers.fields for value in headers.get_all(name)])
+
+
+FIELDS = {
+    "subject": Field("The decoded subject.", lambda m: m.subject),
+    "body": Field("The readable text of every part, forwarded mail and text attachments included.", lambda m: m.text),
+    "hidden": Field("HTML text that styling makes invisible. It is not part of `body`.", lambda m: m.hidden_text),
+    "from_name": Field("The display name in From.", lambda m: m.author.name),
+    "from_address": Field("The address in From, in lower case.", lambda m: m.author.address),
+    "link": Field("Each link's URL.", lambda m: "\n".join([link.url for link in m.links])),
+    "link_host": Field("Each host that is linked to.", lambda m: "\n".join({link.host: 0 for link in m.links})),
+    "link_text": Field("The text shown for each link.", lambda m: "\n".join([link.text for link in m.links])),
+    "attachment": Field("Each attachment's file name.", lambda m: "\n".join([file.name for file in m.attachments])),
+    "headers": Field("Every header, decoded, as `name: value`.", _all_headers),
+}
+_OTHER_SPELLINGS = {"links": "link", "url": "link", "attachments": "attachment", "from": "header:from"}
+
+
+class FieldName(str):
+    __slots__ = ()
+
+    @classmethod
+    def parse(cls, text: str, folder: Path | None = None) -> Self:
+        name = _OTHER_SPELLINGS.get(text.lower(), text.lower())
+        if name not in FIELDS and not re.fullmatch(f"{HEADER_PREFIX}[!-9;-~]+", name):
+            raise ValueError(f"unknown field {text!r}; {did_you_mean(text, FIELDS)} (one header is header:NAME)")
+        return cls(name)
+
+
+def field_text(message: Message, name: str) -> str:
+    if field := FIELDS.get(name):
+        return field.read(message)
+    if name == OTHER_TEXT:
+        return message.other_text
+    return "\n".join(message.headers.get_all(name.removeprefix(HEADER_PREFIX)))
+
+
+def folded_field(message: Message, name: str) -> bytes:
+    if name == "body":
+        return message.folded_text
+    if name == "subject":
+        return message.folded_subject
+    text = field_text(message, name)
+    # The bar keeps a phrase from running from one value into the next.
+    return fold(text if name in (OTHER_TEXT, "hidden") else text.replace("\n", " | ")) if text else b""

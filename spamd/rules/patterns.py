@@ -1,0 +1,101 @@
+"""Searches one text for all phrases, or all regexes, in a single pass. A bad pattern is a ValueError."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+from typing import Any
+
+import re2
+from ahocorasick_rs import BytesAhoCorasick
+
+from spamd.message.folding import fold
+
+MAX_PHRASE_BYTES = 1000
+_WINDOW_BYTES = 2**16  # Bounds the list of matches that one search returns.
+_REGEXES_A_SET = 250
+
+_IS_WORD_BYTE = bytes(byte > 127 or chr(byte).isalnum() for byte in range(256))
+
+_OPTIONS = re2.Options()
+_OPTIONS.log_errors = False
+_OPTIONS.never_capture = True
+_OPTIONS.max_mem = 24 * 2**20
+
+
+class Phrases:
+    """Phrases are numbered as they are added; two that fold alike share a number."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[bytes, int] = {}
+
+    def add(self, phrase: str) -> int:
+        folded = fold(phrase)
+        if not 0 < len(folded) <= MAX_PHRASE_BYTES:
+            raise ValueError(f"a phrase must hold visible text, and at most {MAX_PHRASE_BYTES} bytes of it")
+        return self._numbers.setdefault(folded, len(self._numbers))
+
+    def compile(self) -> None:
+        self._automaton = BytesAhoCorasick(self._numbers)
+
+    def find(self, folded: bytes) -> list[int]:
+        """The phrase's number, for each match that starts and ends at a word's edge."""
+        word, size = _IS_WORD_BYTE, len(folded)
+        found = []
+        for offset in range(0, size, _WINDOW_BYTES):
+            window = folded[offset : offset + _WINDOW_BYTES + MAX_PHRASE_BYTES]
+            for number, start, end in self._automaton.find_matches_as_indexes(window, True):
+                if start < _WINDOW_BYTES:
+                    start += offset
+                    end += offset
+                    starts_inside = start and word[folded[start - 1]] and word[folded[start]]
+                    if not starts_inside and not (end < size and word[folded[end]] and word[folded[end - 1]]):
+                        found.append(number)
+        return found
+
+
+class Regexes:
+    """RE2 sets: time is linear in the text, whatever the patterns."""
+
+    def __init__(self) -> None:
+        self._sets: list[Any] = []
+        self._count = 0
+
+    def add(self, pattern: str) -> int:
+        if self._count % _REGEXES_A_SET == 0:
+            self._sets.append(re2.Set.SearchSet(_OPTIONS))
+        try:
+            self._sets[-1].Add(_with_flags(pattern))
+        except re2.error:
+            compile_regex(pattern)
+            raise
+        self._count += 1
+        return self._count - 1
+
+    def compile(self) -> None:
+        try:
+            for regex_set in self._sets:
+                regex_set.Compile()
+        except re2.error:
+            raise ValueError("the regexes are too large together; lower their {n,m} counts") from None
+
+    def find(self, text: bytes) -> Iterator[int]:
+        for position, regex_set in enumerate(self._sets):
+            for number in regex_set.Match(text) or ():
+                yield position * _REGEXES_A_SET + number
+
+
+def _with_flags(pattern: str) -> bytes:
+    return f"(?im){pattern}".encode()
+
+
+@cache
+def compile_regex(pattern: str) -> Any:
+    try:
+        return re2.compile(_with_flags(pattern), _OPTIONS)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace").replace("(?im)", "")
+        raise ValueError(f"bad regex ({reason}); the syntax is RE2's, without lookaround or backreferences") from None
+
+
+def count_matches(pattern: str, text: bytes, enough: int) -> int:
+    return sum(1 for _ in islice(compile_regex(pattern).finditer(text), enough))

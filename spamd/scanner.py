@@ -1,0 +1,143 @@
+"""The one way from bytes to a Verdict. A Scanner is an immutable snapshot of config, rules and model.
+
+Scanning never raises. When a step fails or runs out of time, lists and the findings made so far still apply, and the
+message gains SCAN_INCOMPLETE.
+"""
+
+from collections.abc import Callable
+from typing import Self
+
+from spamd.classify.model import MODEL_FILE, Model, load_model
+from spamd.config import Config
+from spamd.envelope import NO_ENVELOPE, Envelope
+from spamd.message.addresses import mailboxes, normal_address
+from spamd.message.model import Message
+from spamd.message.parse import parse
+from spamd.policy import Claim, Policy
+from spamd.rules.loading import load_rules
+from spamd.rules.ruleset import RuleSet
+from spamd.senders.offline import offline_report
+from spamd.senders.report import SenderReport
+from spamd.timelimit import within
+from spamd.verdict import Finding, Verdict
+
+SCAN_INCOMPLETE = "SCAN_INCOMPLETE"
+OPENING_BYTES = 2**16
+# Shares of `limits.scan_seconds`. Each step has its own, so that a slow one cannot starve the others.
+_READING, _RULES, _MODEL = 0.5, 0.35, 0.15
+
+
+class Scanner:
+    def __init__(self, config: Config, rules: RuleSet, model: Model | None) -> None:
+        self.config = config
+        self.rules = rules
+        self.model = model
+        self._policy = Policy(config, rules.lists)
+
+    @classmethod
+    def load(cls, config: Config) -> Self:
+        """Raises SpamdError or OSError if the rules or the model cannot be read."""
+        return cls(config, load_rules(config), live_model(config))
+
+    def scan(self, raw: bytes, envelope: Envelope = NO_ENVELOPE) -> Verdict:
+        return self.judge(self.read(raw), envelope)
+
+    def read(self, raw: bytes) -> Message:
+        """If the whole message cannot be read, then its opening, or at least its headers."""
+        try:
+            return within(_READING * self.config.limits.scan_seconds, lambda: parse(raw))
+        except Exception as error:
+            message = self._read_opening(raw[:OPENING_BYTES])
+            message.raw = raw
+            message.fault = _describe(error)
+            return message
+
+    def _read_opening(self, opening: bytes) -> Message:
+        headers = opening.replace(b"\r", b"").partition(b"\n\n")[0]
+        for part in (opening, headers):
+            try:
+                return within(_MODEL * self.config.limits.scan_seconds, lambda: parse(part))  # noqa: B023
+            except Exception:
+                continue
+        return parse(b"")
+
+    def evidence(self, message: Message, envelope: Envelope = NO_ENVELOPE) -> list[Finding]:
+        """The findings that the model takes as features."""
+        return self._rule_findings(message, envelope, None, [])[0]
+
+    def judge(self, message: Message, envelope: Envelope = NO_ENVELOPE, sender: SenderReport | None = None) -> Verdict:
+        """`sender` holds the results of DNS checks, where they were made."""
+        faults = [message.fault] if message.fault else []
+        findings, sender = self._rule_findings(message, envelope, sender, faults)
+        opinions: list[Finding] = []
+        if model := self.model:
+            self._attempt(_MODEL, lambda: opinions.extend(model.findings(message, findings)), faults)
+        addresses = _claimed_senders(message, envelope) if self._policy.has_lists else []
+        decision = self._policy.decide(
+            sum([finding.score for finding in findings], 0.0),
+            sum([finding.score for finding in opinions], 0.0),
+            Claim(addresses, sender.client, sender.forged_domains),
+            envelope,
+        )
+        findings += opinions
+        if decision.listing:
+            findings.insert(0, decision.listing)
+        if faults:
+            findings.append(Finding(SCAN_INCOMPLETE, 0.0, f"Part of the scan failed ({faults[0]})"))
+        return Verdict(
+            action=decision.action,
+            score=decision.score,
+            required=decision.required,
+            findings=tuple(findings),
+            model=self.model.version if self.model else None,
+            subject=message.subject,
+            author=message.author.address,
+            client=sender.client,
+            dry_run=decision.dry_run,
+            outgoing=bool(envelope.login),
+            authentication_results=sender.header,
+        )
+
+    def _rule_findings(
+        self, message: Message, envelope: Envelope, sender: SenderReport | None, faults: list[str]
+    ) -> tuple[list[Finding], SenderReport]:
+        findings: list[Finding] = []
+
+        def examine() -> None:
+            nonlocal sender
+            sender = sender or offline_report(message, envelope, self.config)
+            findings.extend(sender.findings)
+            findings.extend(self.rules.findings(message, sender.traits))
+
+        self._attempt(_RULES, examine, faults)
+        return findings, sender or SenderReport(client=envelope.client)
+
+    def _attempt(self, share: float, step: Callable[[], None], faults: list[str]) -> None:
+        try:
+            within(share * self.config.limits.scan_seconds, step)
+        except Exception as error:
+            faults.append(_describe(error))
+
+
+def live_model(config: Config) -> Model | None:
+    """None before the first training."""
+    try:
+        return load_model(config.state_dir / MODEL_FILE)
+    except FileNotFoundError:
+        return None
+
+
+def _claimed_senders(message: Message, envelope: Envelope) -> list[str]:
+    addresses = [message.author.address]
+    if envelope.sender is None:  # A delivered message records its envelope sender.
+        return addresses + [mailbox.address for mailbox in mailboxes(message.headers, "return-path")[:1]]
+    return [*addresses, normal_address(envelope.sender)]
+
+
+def _describe(error: Exception) -> str:
+    """Names the place, not the error's text, which might quote the message."""
+    from traceback import walk_tb
+
+    places = [(frame.f_globals["__name__"], line) for frame, line in walk_tb(error.__traceback__)]
+    module, line = [place for place in places if place[0] != within.__module__][-1]
+    return f"{type(error).__name__} in {module}:{line}"

@@ -1,0 +1,1 @@
+"""Who sent a message, and whether they are who they claim to be."""

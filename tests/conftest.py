@@ -1,0 +1,25 @@
+import pytest
+
+from spamd.config import load_config
+from spamd.scanner import Scanner
+
+
+@pytest.fixture
+def write_config(tmp_path):
+    """Writes spamd.yaml, with its own state folder and no DNS, and rules.yaml beside it."""
+
+    def write(settings="", rules=""):
+        dns = "" if "dns:" in settings else "dns: {enabled: false}\n"
+        (tmp_path / "rules.yaml").write_text(rules)
+        (tmp_path / "spamd.yaml").write_text(f"state_dir: state\n{dns}{settings}")
+        return tmp_path / "spamd.yaml"
+
+    return write
+
+
+@pytest.fixture
+def make_scanner(write_config):
+    """A scanner with only the given rules and GTUBE."""
+    return lambda rules="", settings="": Scanner.load(
+        load_config(write_config(f"builtin_rules: false\n{settings}", rules))
+    )
