@@ -1,0 +1,131 @@
+"""aiosmtpd's server, adapted for a proxy. This is the only module that uses its private names.
+
+aiosmtpd reads and dispatches commands and does STARTTLS. Changed here: replies go out in batches, DATA is read in
+bulk, a timeout says 421 and does not run while the client waits for us, and a half-closed client is still answered.
+"""
+
+import asyncio
+import logging
+from collections import defaultdict
+from typing import Any
+
+from aiosmtpd.smtp import SMTP
+
+from spamd.config.limits import Limits
+from spamd.frontends.smtp import outcomes
+from spamd.relay.replies import Reply
+from spamd.relay.transparency import PIECE_BYTES, DataDecoder
+
+MAX_COMMAND_BYTES = 8192
+"""RFC 5321 has 512, but DSN and SMTPUTF8 add to it, and Postfix passes on 2048 (line_length_limit)."""
+MAX_SPARE_COMMANDS = 1000
+"""Commands between two messages, besides one for each recipient allowed."""
+
+_VERBS = ("DATA", "EHLO", "HELO", "LHLO", "MAIL", "NOOP", "QUIT", "RCPT", "RSET", "STARTTLS", "VRFY", "XFORWARD")
+_METHODS = tuple(f"smtp_{verb}" for verb in _VERBS)
+
+logging.getLogger("mail.log").setLevel(logging.ERROR)  # Below it, aiosmtpd logs each command and each odd client.
+
+
+class _NoHooks:
+    def __dir__(self) -> tuple[()]:
+        return ()
+
+
+class Connection(SMTP):
+    """A subclass supplies the `smtp_` methods."""
+
+    command_size_limit = MAX_COMMAND_BYTES
+    command_size_limits = defaultdict(lambda: MAX_COMMAND_BYTES)  # noqa: RUF012
+    line_length_limit = PIECE_BYTES  # To aiosmtpd, this is also the size of the read buffer.
+
+    _reader: Any
+    transport: asyncio.Transport | None
+
+    def __init__(self, hostname: str, greeting: str, limits: Limits) -> None:
+        loop = asyncio.get_running_loop()
+        super().__init__(_NoHooks(), hostname=hostname, ident=greeting, enable_SMTPUTF8=True, loop=loop)
+        self.limits = limits
+        self.working = False
+        """Set while the client waits for us, which is not held against it."""
+        self.commands_without_message = 0
+        self._outbox: list[bytes] = []
+        self._heard_at = 0.0
+
+    def __dir__(self) -> tuple[str, ...]:
+        """aiosmtpd walks dir(self) twice for each connection to find its commands, which took longer than a scan."""
+        return _METHODS
+
+    @property
+    def uses_tls(self) -> bool:
+        return self._tls_protocol is not None
+
+    @property
+    def has_next_command(self) -> bool:
+        return b"\n" in self._reader._buffer
+
+    def write(self, reply: Reply) -> None:
+        """It leaves with the next `flush`."""
+        self._outbox.append(reply.wire)
+
+    async def flush(self) -> None:
+        transport = self.transport
+        if not transport or transport.is_closing():
+            raise asyncio.CancelledError  # aiosmtpd would go on through the commands that it has buffered.
+        self._send_outbox(transport)
+        if transport.get_write_buffer_size():
+            await self._writer.drain()
+
+    def hang_up(self, reply: Reply | None = None) -> None:
+        transport = self.transport
+        if not transport or transport.is_closing():
+            return
+        if reply:
+            self.write(reply)
+        self._send_outbox(transport)
+        if transport.get_write_buffer_size():
+            transport.abort()  # Closing would wait for a client that does not read.
+        else:
+            transport.close()
+
+    async def read_data(self, decoder: DataDecoder) -> bool:
+        """Feed the decoder what has arrived of the message. True at its end."""
+        data = await self._reader.read(PIECE_BYTES)
+        if not data:
+            raise asyncio.IncompleteReadError(b"", None)
+        self._heard_at = self.loop.time()
+        rest = decoder.feed(data)
+        if rest:
+            self._reader._buffer[:0] = rest
+        return rest is not None
+
+    def eof_received(self) -> bool:
+        """aiosmtpd cancels the session here, even with a whole message unread or halfway to the next hop."""
+        self._reader.feed_eof()
+        return not self.uses_tls
+
+    def connection_lost(self, error: Exception | None) -> None:
+        super().connection_lost(error)
+        self._smtp_methods.clear()  # Bound methods are cycles, which would leave each connection to the collector.
+
+    def _send_outbox(self, transport: asyncio.Transport) -> None:
+        if self._outbox:
+            transport.write(b"".join(self._outbox))
+            self._outbox.clear()
+            self._heard_at = self.loop.time()
+
+    def _reset_timeout(self, duration: float | None = None) -> None:
+        """Called for each command. Noting the time is cheaper than replacing a timer."""
+        self._heard_at = self.loop.time()
+        if not self._timeout_handle:
+            self._timeout_handle = self.loop.call_later(self.limits.idle_seconds, self._timeout_cb)
+        self.commands_without_message += 1
+        if self.commands_without_message > self.limits.recipients + MAX_SPARE_COMMANDS:
+            self.hang_up(outcomes.TOO_MANY_COMMANDS)
+
+    def _timeout_cb(self) -> None:
+        remaining = self.limits.idle_seconds - (0 if self.working else self.loop.time() - self._heard_at)
+        if remaining > 0:
+            self._timeout_handle = self.loop.call_later(remaining, self._timeout_cb)
+        else:
+            self.hang_up(outcomes.TOO_SLOW)
