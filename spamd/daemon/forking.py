@@ -1,0 +1,45 @@
+"""Starts a child process that never returns into its parent's code and never outlives it."""
+
+import ctypes
+import logging
+import os
+import signal
+from collections.abc import Callable
+
+log = logging.getLogger(__name__)
+
+_PR_SET_PDEATHSIG = 1  # prctl(2)
+_prctl = ctypes.CDLL(None).prctl
+_PARENTS_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
+
+
+def fork(main: Callable[[], None]) -> int:
+    """Returns the child's pid. Call it on the main thread: the child is killed when the calling thread ends.
+
+    The child ignores signals that a terminal or `kill` may send to the whole group, as its parent acts on those.
+    """
+    parent = os.getpid()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _PARENTS_SIGNALS)
+    try:
+        if pid := os.fork():
+            return pid
+        try:
+            _prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+            signal.set_wakeup_fd(-1)
+            for number in _PARENTS_SIGNALS:
+                signal.signal(number, signal.SIG_DFL if number == signal.SIGCHLD else signal.SIG_IGN)
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            if os.getppid() == parent:
+                main()
+            os._exit(0)
+        except BaseException:
+            log.exception("process %d failed", os.getpid())
+        finally:
+            os._exit(1)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def describe_exit(wait_status: int) -> str:
+    code = os.waitstatus_to_exitcode(wait_status)
+    return f"exit status {code}" if code >= 0 else f"signal {-code}, {signal.strsignal(-code)}"

@@ -1,0 +1,117 @@
+"""What a worker offers its front doors. A scan always ends in a verdict, and never holds the event loop for long.
+
+Small mail is scanned on the loop, in a short slice of CPU time. Large mail, and small mail that overruns its slice,
+is scanned in a fork. If that fails too, the message is judged on its opening and marked SCAN_INCOMPLETE.
+"""
+
+import asyncio
+import logging
+import os
+import time
+from typing import Literal, NamedTuple
+
+from spamd.config import Config
+from spamd.daemon.isolation import Allowance, run_isolated
+from spamd.daemon.log import log_message
+from spamd.daemon.snapshot import with_time_limit
+from spamd.envelope import Envelope
+from spamd.errors import SpamdError
+from spamd.frontends.service import Scan
+from spamd.scanner import OPENING_BYTES, SCAN_INCOMPLETE, Scanner
+from spamd.senders.checker import SenderChecker
+from spamd.verdict import Verdict
+
+log = logging.getLogger(__name__)
+
+SMALL_BYTES = 2**18  # Around here a scan starts to cost the loop more than a fork does.
+SLICE_SECONDS = 0.1
+HUGE_BYTES = 2**22
+MAX_FORKS, MAX_HUGE_FORKS = 4, 1  # Huge mail has a queue of its own, which bounds memory and lets other mail pass.
+FORK_SPARE_CPU_SECONDS = 0.2
+FORK_WAIT_SECONDS = 30.0  # For DNS and a busy machine, on top of the CPU time.
+FORK_MEMORY_BYTES, FORK_MEMORY_PER_BYTE = 100 * 2**20, 7
+
+
+class _Live(NamedTuple):
+    scanner: Scanner
+    hasty: Scanner
+    checker: SenderChecker
+
+
+class WorkerService:
+    def __init__(self, scanner: Scanner) -> None:
+        self.fork_lock = asyncio.Lock()
+        self._forks = asyncio.Semaphore(MAX_FORKS)
+        self._huge_forks = asyncio.Semaphore(MAX_HUGE_FORKS)
+        self._live = _Live(scanner, _hasty(scanner), SenderChecker(scanner.config))
+
+    @property
+    def scanner(self) -> Scanner:
+        return self._live.scanner
+
+    @property
+    def config(self) -> Config:
+        return self._live.scanner.config
+
+    def use(self, scanner: Scanner) -> None:
+        """Messages under way keep the old snapshot. The DNS cache lasts as long as the settings stay the same."""
+        checker = self._live.checker if scanner.config == self.config else SenderChecker(scanner.config)
+        self._live = _Live(scanner, _hasty(scanner), checker)
+
+    async def scan(self, raw: bytes, envelope: Envelope) -> Scan:
+        started = time.perf_counter()
+        live = self._live
+        name = os.urandom(6).hex().upper()
+        verdict = await _judge(live.hasty, live.checker, raw, envelope) if len(raw) <= SMALL_BYTES else None
+        if not verdict or _fault(verdict):
+            try:
+                verdict = await self._scan_in_fork(live.scanner, raw, envelope)
+            except OSError as error:
+                verdict = verdict or _judge_opening(live.hasty, raw, envelope, str(error))
+            if fault := _fault(verdict):
+                log.warning("message %s: %s", name, fault)
+        if envelope.login:  # The parsed message may have ended with a fork, and its headers are enough.
+            live.checker.remember(live.hasty.read(raw[:OPENING_BYTES]), envelope, verdict)
+        seconds = time.perf_counter() - started
+        return Scan(id=name, raw=raw, envelope=envelope, verdict=verdict, config=live.scanner.config, seconds=seconds)
+
+    async def quarantine(self, scan: Scan) -> None:
+        raise SpamdError("this daemon has no quarantine")
+
+    async def learn(self, raw: bytes, label: Literal["ham", "spam"] | None, user: str) -> bool:
+        raise SpamdError("this daemon takes no corrections; use spamd learn")
+
+    def record(self, scan: Scan, door: str, outcome: str) -> None:
+        log_message(scan, door, outcome)
+
+    async def _scan_in_fork(self, scanner: Scanner, raw: bytes, envelope: Envelope) -> Verdict:
+        def scan() -> Verdict:
+            # The worker's own checker is tied to its event loop and sockets.
+            return asyncio.run(_judge(scanner, SenderChecker(scanner.config), raw, envelope))
+
+        cpu_seconds = scanner.config.limits.scan_seconds + FORK_SPARE_CPU_SECONDS
+        memory = FORK_MEMORY_BYTES + FORK_MEMORY_PER_BYTE * len(raw)
+        async with self._huge_forks if len(raw) > HUGE_BYTES else self._forks:
+            return await run_isolated(
+                scan, Allowance(cpu_seconds, cpu_seconds + FORK_WAIT_SECONDS, memory), self.fork_lock
+            )
+
+
+def _hasty(scanner: Scanner) -> Scanner:
+    return with_time_limit(scanner, min(SLICE_SECONDS, scanner.config.limits.scan_seconds))
+
+
+async def _judge(scanner: Scanner, checker: SenderChecker, raw: bytes, envelope: Envelope) -> Verdict:
+    message = scanner.read(raw)
+    return scanner.judge(message, envelope, await checker.check(message, envelope))
+
+
+def _judge_opening(scanner: Scanner, raw: bytes, envelope: Envelope, fault: str) -> Verdict:
+    message = scanner.read(raw[:OPENING_BYTES])
+    message.raw, message.fault = raw, fault
+    return scanner.judge(message, envelope)
+
+
+def _fault(verdict: Verdict) -> str | None:
+    """SCAN_INCOMPLETE comes last."""
+    return verdict.findings[-1].detail if verdict.findings and verdict.findings[-1].name == SCAN_INCOMPLETE else None

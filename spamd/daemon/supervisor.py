@@ -1,0 +1,128 @@
+"""The daemon's main process. It handles no mail: it binds sockets, keeps workers going, and orders reloads.
+
+A bad config, bad rules or an unusable address at start-up is a SpamdError. Later faults are logged.
+"""
+
+import gc
+import logging
+import os
+import resource
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from spamd.daemon.channel import Channel
+from spamd.daemon.listeners import Entrance, open_entrances
+from spamd.daemon.log import start_logging
+from spamd.daemon.notify import Notifier
+from spamd.daemon.pool import TICK_SECONDS, Pool
+from spamd.daemon.reloading import Reloader
+from spamd.daemon.watching import FolderEvents
+from spamd.daemon.worker import DRAIN_SECONDS, Worker
+from spamd.printable import printable
+
+log = logging.getLogger(__name__)
+
+MAX_OPEN_FILES = 2**16
+_FILE_EVENT = 0  # Arrives in the same pipe as the signals, none of which has this number.
+_STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT}
+
+
+def serve(config_path: Path | None) -> None:
+    start_logging()
+    _raise_open_file_limit()
+    reloader = Reloader(config_path)
+    with open_entrances(reloader.scanner.config) as entrances:
+        Supervisor(reloader, entrances).run()
+
+
+class Supervisor:
+    def __init__(self, reloader: Reloader, entrances: list[Entrance]) -> None:
+        self._reloader = reloader
+        self._entrances = entrances
+        self._notifier = Notifier()
+        workers = reloader.scanner.config.workers
+        self._worker_count = len(os.sched_getaffinity(0)) if workers == "auto" else workers
+        self._pool = Pool([self._work] * self._worker_count)
+        self._inbox, self._waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        self._folder_events = FolderEvents(self._note_file_event)
+
+    def run(self) -> None:
+        signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
+        for number in (*_STOP_SIGNALS, signal.SIGHUP):
+            signal.signal(number, lambda *_: None)
+        gc.collect()
+        gc.freeze()  # A collection writes to every object, which would end the sharing of its page.
+        try:
+            self._pool.start()
+            self._folder_events.start()
+            self._announce()
+            config = self._reloader.scanner.config
+            places = ", ".join(f"{name} on {getattr(config, name).listen}" for name, *_ in self._entrances)
+            workers = f"{self._worker_count} worker{'s' * (self._worker_count > 1)}"
+            log.info("ready: %s; %s, %s", places, workers, self._reloader.summary)
+            self._supervise()
+            self._stop()
+        finally:
+            self._pool.kill()
+
+    def _work(self, channel: Channel) -> None:
+        Worker(self._reloader.config_path, self._reloader.scanner, self._entrances, channel).run()
+
+    def _supervise(self) -> None:
+        reloader = self._reloader
+        while True:
+            due = min(reloader.settings_files.due, reloader.model_files.due)
+            news = self._wait(min(due - time.monotonic(), TICK_SECONDS))
+            if news & _STOP_SIGNALS:
+                return
+            asked, hinted = signal.SIGHUP in news, _FILE_EVENT in news
+            model = asked or reloader.model_files.has_settled_change(hinted)
+            settings = asked or reloader.settings_files.has_settled_change(hinted) or reloader.refused_settings_mended()
+            if model or settings:
+                self._notifier.reloading()
+                if model:
+                    reloader.load_model(self._pool)
+                if settings:
+                    reloader.load_settings(self._pool)
+                self._announce()
+
+    def _wait(self, seconds: float) -> set[int]:
+        """The signals and file events that have come."""
+        self._pool.tend(seconds, [self._inbox])
+        if self._pool.is_serving:
+            self._notifier.alive()
+        try:
+            return set(os.read(self._inbox, 2**16))
+        except BlockingIOError:
+            return set()
+
+    def _note_file_event(self) -> None:
+        with suppress(BlockingIOError):
+            os.write(self._waker, bytes([_FILE_EVENT]))
+
+    def _announce(self) -> None:
+        """After a failed reload too: the daemon is serving, and systemd waits to hear so."""
+        reloader = self._reloader
+        self._folder_events.watch(reloader.settings_files.paths + reloader.model_files.paths)
+        reloader.write_status()
+        self._notifier.ready(printable("; ".join([reloader.summary, *reloader.errors])))
+
+    def _stop(self) -> None:
+        self._notifier.stopping()
+        for entrance in self._entrances:
+            entrance.listener.close()
+        self._pool.ask_to_stop()
+        log.info("stopping: finishing the messages in flight")
+        deadline = time.monotonic() + DRAIN_SECONDS + 5
+        while not self._pool.is_empty and time.monotonic() < deadline:
+            if signal.SIGINT in self._wait(TICK_SECONDS):
+                break
+        log.info("stopped")
+
+
+def _raise_open_file_limit() -> None:
+    """The usual 1,024 is too few for `limits.connections`, each with a second socket to the next hop."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, MAX_OPEN_FILES)), hard))
