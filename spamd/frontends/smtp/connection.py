@@ -48,7 +48,7 @@ class Connection(SMTP):
         self.limits = limits
         self.working = False
         """Set while the client waits for us, which is not held against it."""
-        self.commands_without_message = 0
+        self._replies_without_message = 0
         self._outbox: list[bytes] = []
         self._heard_at = 0.0
 
@@ -67,6 +67,14 @@ class Connection(SMTP):
     def write(self, reply: Reply) -> None:
         """It leaves with the next `flush`."""
         self._outbox.append(reply.wire)
+        self._replies_without_message += 1
+        if self._replies_without_message > self.limits.recipients + MAX_SPARE_COMMANDS:
+            self.hang_up(outcomes.TOO_MANY_COMMANDS)
+
+    def write_final(self, replies: list[Reply]) -> None:
+        """The answer to a whole message, which shows that the client is not just holding the connection."""
+        self._outbox += [reply.wire for reply in replies]
+        self._replies_without_message = 0
 
     async def flush(self) -> None:
         transport = self.transport
@@ -81,7 +89,7 @@ class Connection(SMTP):
         if not transport or transport.is_closing():
             return
         if reply:
-            self.write(reply)
+            self._outbox.append(reply.wire)
         self._send_outbox(transport)
         if transport.get_write_buffer_size():
             transport.abort()  # Closing would wait for a client that does not read.
@@ -119,9 +127,6 @@ class Connection(SMTP):
         self._heard_at = self.loop.time()
         if not self._timeout_handle:
             self._timeout_handle = self.loop.call_later(self.limits.idle_seconds, self._timeout_cb)
-        self.commands_without_message += 1
-        if self.commands_without_message > self.limits.recipients + MAX_SPARE_COMMANDS:
-            self.hang_up(outcomes.TOO_MANY_COMMANDS)
 
     def _timeout_cb(self) -> None:
         remaining = self.limits.idle_seconds - (0 if self.working else self.loop.time() - self._heard_at)

@@ -19,6 +19,7 @@ TOO_MANY_RECIPIENTS = Reply.of("452 4.5.3 Too many recipients, send the rest in 
 NO_ROOM = Reply.of("452 4.3.1 Too much mail at once, try again later")
 
 # These close the connection.
+BROKEN = Reply.of("421 4.3.0 Temporary fault in the mail filter, try again later")
 NOT_ALLOWED = Reply.of("421 4.7.1 Your address may not use this mail filter")
 TOO_MANY_CONNECTIONS = Reply.of("421 4.3.2 Too many connections, try again later")
 TOO_MANY_COMMANDS = Reply.of("421 4.7.0 Too many commands without a message")

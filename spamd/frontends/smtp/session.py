@@ -1,4 +1,4 @@
-"""The commands of one client connection. A fault of ours is answered with a 4xx and ends the transaction."""
+"""The commands of one client connection. A fault in this module is answered with 421 and ends the connection."""
 
 import asyncio
 import logging
@@ -58,13 +58,13 @@ class Session(Connection):
         await self._reply(Reply.of(str(status)), batch=False)
 
     async def handle_exception(self, error: Exception) -> str:
-        """aiosmtpd's default is a 500 with the exception's text, and a transaction left open."""
-        self._end_transaction()
+        """aiosmtpd would say 500 and read on, taking the rest of a half-read message for commands."""
         if isinstance(error, asyncio.IncompleteReadError | ConnectionError | TLSSetupException):
             self.hang_up()
         else:
             log.error("deferring mail after a fault in the proxy", exc_info=error)
-        return str(outcomes.FAULT)
+            self.hang_up(outcomes.BROKEN)
+        return str(outcomes.BROKEN)
 
     async def smtp_HELO(self, hostname: str | None) -> None:
         await self._greet(hostname, is_lmtp=False, extensions=[])
@@ -141,9 +141,7 @@ class Session(Connection):
             replies = await self._take_message(transaction)
         finally:
             self._end_transaction()
-        for reply in replies if self._is_lmtp else replies[:1]:
-            self.write(reply)
-        self.commands_without_message = 0
+        self.write_final(replies if self._is_lmtp else replies[:1])
         return await self._flush()
 
     async def smtp_RSET(self, arg: str | None) -> None:
