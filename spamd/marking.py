@@ -57,15 +57,26 @@ def is_reserved(name: str, value: str, config: Config) -> bool:
 
 def tag_subject(value: bytes, tag: str) -> bytes:
     """`value` is all that follows the colon. The tag is a word of its own, so encoded words stay whole."""
-    rest = value.lstrip(b" \t")
-    word = tag.strip().encode()
-    if not word.isascii():
-        # RFC 2047 6.2: white space between two encoded words is not shown, so the space goes inside.
-        spaced = word + b" " if rest.lstrip().startswith(b"=?") else word
-        word = b"=?utf-8?b?%b?=" % base64.b64encode(spaced)
-    if rest.startswith(word):
-        return value
+    rest = _without_tag(value, tag).lstrip(b" \t")
+    word, spaced_word = _tag_words(tag)
+    if rest.lstrip().startswith(b"=?"):
+        word = spaced_word
     return b" " + word + (b" " + rest if rest[:1] not in b"\r\n" else rest)
+
+
+def _tag_words(tag: str) -> tuple[bytes, bytes]:
+    """The second goes before an encoded word: white space between two of those is not shown (RFC 2047 6.2)."""
+    word = tag.strip().encode()
+    if word.isascii():
+        return word, word
+    return b"=?utf-8?b?%b?=" % base64.b64encode(word), b"=?utf-8?b?%b?=" % base64.b64encode(word + b" ")
+
+
+def _without_tag(value: bytes, tag: str) -> bytes:
+    for word in _tag_words(tag):
+        if tagged := re.match(rb"\s*%b(?!\S)" % re.escape(word), value):
+            return value[tagged.end() :]
+    return value
 
 
 def mark(raw: bytes, verdict: Verdict, config: Config) -> bytes:
@@ -84,10 +95,7 @@ def unmark(raw: bytes, config: Config) -> bytes:
     """The message without what `mark` adds, so that the model never learns from its own verdicts."""
     start, end, block = _unmarked_headers(raw, config)
     if config.subject_tag and (subject := _SUBJECT.search(block)):
-        value = subject[1]
-        for sample in (b"=?", b""):
-            value = value.removeprefix(tag_subject(sample, config.subject_tag).removesuffix(b" =?"))
-        block = block[: subject.start(1)] + value + block[subject.end(1) :]
+        block = block[: subject.start(1)] + _without_tag(subject[1], config.subject_tag) + block[subject.end(1) :]
     return b"".join((raw[:start], block[1:], memoryview(raw)[end:]))
 
 

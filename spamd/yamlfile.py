@@ -20,7 +20,7 @@ from spamd.errors import SpamdError, did_you_mean
 from spamd.files import read_text
 
 MAX_BYTES = 16 * 2**20
-MAX_VALUES = 1_000_000  # Counted with aliases expanded.
+MAX_ALIASED_VALUES = 50_000
 MAX_DEPTH = 40
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -48,7 +48,6 @@ def read_yaml(path: Path, kind: type[T]) -> T:
 
 def parse_yaml(text: str, path: Path, kind: type[T]) -> T:
     try:
-        _refuse_deep_nesting(text, path)
         root = yaml.compose(text, yaml.CBaseLoader) or yaml.compose("{}", yaml.CBaseLoader)
     except yaml.MarkedYAMLError as error:
         problem = " ".join(filter(None, (error.problem, error.context)))
@@ -58,27 +57,15 @@ def parse_yaml(text: str, path: Path, kind: type[T]) -> T:
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise SpamdError(f"{path}:{line}: a control character is not valid YAML; remove it") from None
-    value: T = _File(path).read(_reader(kind), root)  # type: ignore[arg-type]
+    value: T = _File(path, len(text)).read(_reader(kind), root)  # type: ignore[arg-type]
     return value
 
 
-def _refuse_deep_nesting(text: str, path: Path) -> None:
-    """libyaml's composer recurses in C, where too deep a file would crash the process."""
-    if sum(map(text.count, ("[", "{", "- ", "? "))) < 5000:
-        return
-    depth = 0
-    for event in yaml.parse(text, yaml.CBaseLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            line = event.start_mark.line + 1 if event.start_mark else 1
-            raise SpamdError(f"{path}:{line}: nested more than {MAX_DEPTH} deep")
-
-
 class _File:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, size: int) -> None:
         self.path = path
         self.folder = path.absolute().parent
-        self._values = 0
+        self._values_left = size + MAX_ALIASED_VALUES
         self._depth = 0
 
     def where(self, node: yaml.Node) -> str:
@@ -88,10 +75,10 @@ class _File:
         raise SpamdError(f"{self.where(node)}: {problem}") from None
 
     def read(self, reader: _Reader, node: yaml.Node) -> Any:
-        self._values += 1
+        self._values_left -= 1
         self._depth += 1
-        if self._values > MAX_VALUES or self._depth > MAX_DEPTH:
-            self.fail(node, f"more than {MAX_VALUES:,} values or {MAX_DEPTH} levels, with aliases expanded")
+        if self._values_left < 0 or self._depth > MAX_DEPTH:
+            self.fail(node, f"aliases add over {MAX_ALIASED_VALUES:,} values, or nesting is over {MAX_DEPTH} deep")
         try:
             return reader(self, node)
         except ValueError as error:

@@ -1,6 +1,7 @@
 """Picks the subcommand, imports it alone, and turns its errors into one line and exit status 1."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -38,6 +39,8 @@ class _Version(argparse.Action):
 def main(argv: list[str] | None = None) -> int:
     # Our arrays are small: BLAS threads would only burn CPU, and they do not survive a fork.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Mail holds characters that the terminal may lack.
+        sys.stdout.reconfigure(errors="backslashreplace")
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog="spamd", description="A spam filter for your own mail server.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")

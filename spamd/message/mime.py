@@ -13,7 +13,7 @@ MAX_PARTS = 2000
 MAX_BOUNDARY_SEARCHES = 50_000
 
 DEFECTS = {
-    "past_limit": "The message passes a limit on headers, MIME parts or nesting, or HTML nesting.",
+    "past_limit": "The message passes a limit on headers, MIME parts, MIME nesting or HTML tags.",
     "broken_boundary": "A multipart's boundary is missing, or is not the one declared.",
     "stray_header_line": "A line among the headers is not a header.",
 }
@@ -72,7 +72,7 @@ class Parts:
             encoding = _first_token(headers.undecoded("content-transfer-encoding"))
             if content_type in _MESSAGES:
                 self._forwarded(raw, body, end, depth + 1, shown, encoding)
-            elif content_type.startswith(("text/", "message/")):
+            elif body < end and content_type.startswith(("text/", "message/")):
                 self.encodings.append(f"{label}/{encoding}")
                 self._text(decode_body(raw[body:end], encoding), content_type, label, options, shown and not attached)
         return headers

@@ -29,7 +29,7 @@ def parse(raw: bytes) -> Message:
         author=(mailboxes(parts.headers, "from") or [NOBODY])[0],
         text=text,
         other_text="\n".join(other),
-        hidden_text="\n".join(page.hidden),
+        hidden_text="\n".join(reversed(page.hidden.texts)),
         folded_subject=fold(subject),
         folded_text=fold(text),
         links=page.links + [link for link in written_links if link.url not in known],
@@ -37,5 +37,5 @@ def parse(raw: bytes) -> Message:
         attachments=parts.attachments,
         part_types=parts.types,
         encodings=parts.encodings,
-        defects=parts.defects,
+        defects=parts.defects | {"past_limit"} if page.is_past_limit else parts.defects,
     )

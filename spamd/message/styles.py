@@ -12,13 +12,15 @@ Colour = tuple[int, int, int]
 WHITE: Colour = (255, 255, 255)
 
 _DECLARATION = re.compile(
-    r"(?:^|;)\s*+(display|visibility|opacity|overflow|font-size|color|background(?:-color|-image)?"
+    r";\s*+(display|visibility|opacity|overflow|font-size|color|background(?:-color|-image)?"
     r"|(?:max-)?(?:height|width)|left|top|text-indent)\s*+:\s*+([^;!]*+)"
 )
 _LENGTH = re.compile(r"(-?\d*\.?\d+)\s*([a-z%]*)")
 _COLOUR = re.compile(r"#?\b([0-9a-f]{6})\b|#([0-9a-f]{3})\b|rgba?\((\d{1,3})\D{1,3}(\d{1,3})\D{1,3}(\d{1,3})")
 _NAMED_COLOURS = {"white": WHITE, "black": (0, 0, 0)}
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_OFFSETS = frozenset(("left", "top", "text-indent"))
+_REMOVES = re.compile(r"display\s*+:\s*+none|visibility\s*+:\s*+hidden")
 _SIMPLE_SELECTOR = re.compile(r"[a-z]*[.#][a-zA-Z_][\w-]*", re.ASCII)
 
 
@@ -30,13 +32,17 @@ class Style(NamedTuple):
     tiny: bool | None = None
     colour: str | None = None
     background: str | None = None
+    may_hide: bool = False
+
+
+NO_STYLE = Style()
 
 
 @lru_cache(maxsize=4096)
 def parse_style(css: str) -> Style:
-    found = dict(_DECLARATION.findall(_COMMENT.sub("", css.lower())))
+    found = dict(_DECLARATION.findall(";" + _without_comments(css.lower())))
     if not found:
-        return Style()
+        return NO_STYLE
     clipped = found.get("overflow", "").startswith("hidden") and any(
         _is_at_most(found[key], 1) for key in ("height", "max-height", "width", "max-width") if key in found
     )
@@ -44,14 +50,21 @@ def parse_style(css: str) -> Style:
         clipped
         or found.get("display", "").startswith("none")
         or found.get("visibility", "").startswith(("hidden", "collapse"))
-        or _is_at_most(found.get("opacity", ""), 0.05)
-        or any(_is_at_most(found[key], -999) for key in ("left", "top", "text-indent") if key in found)
+        or ("opacity" in found and _is_at_most(found["opacity"], 0.05))
+        or (not _OFFSETS.isdisjoint(found) and any(_is_at_most(found.get(key, ""), -999) for key in _OFFSETS))
     )
     background = found.get("background-image") or found.get("background-color") or found.get("background")
     if background and background.startswith(("transparent", "none", "inherit")):
         background = None
     tiny = _is_at_most(found["font-size"], 2) if "font-size" in found else None
-    return Style(removed, tiny, found.get("color"), background)
+    colour = found.get("color")
+    # Text hidden by its colour is nearly always white, or else the colour of its own element's background.
+    blends = colour is not None and (blends_in(colour, "white") or blends_in(colour, background or ""))
+    return Style(removed, tiny, colour, background, removed or tiny or blends)
+
+
+def _without_comments(css: str) -> str:
+    return _COMMENT.sub("", css) if "/*" in css else css
 
 
 def _is_at_most(length: str, pixels: float) -> bool:
@@ -79,16 +92,17 @@ def _parse_colour(text: str) -> Colour | None:
 
 def removing_selectors(sheet: str) -> list[str]:
     """Plain class and id selectors that a style sheet hides on every screen."""
+    sheet = sheet[:MAX_SHEET_CHARS]
+    if "display" not in sheet and "visibility" not in sheet:
+        return []
     hidden: dict[str, bool] = {}
     depth = 0
-    for block in _COMMENT.sub("", sheet[:MAX_SHEET_CHARS]).split("}"):
-        *heads, declarations = block.split("{")
-        depth += len(heads)
-        if heads and ("." in heads[-1] or "#" in heads[-1]):
-            style = parse_style(declarations[:MAX_STYLE_CHARS])
-            if depth == 1 and style.removed:
-                hidden.update(dict.fromkeys(map(str.strip, heads[-1].split(",")), True))
-            elif hidden and "display" in declarations and not style.removed:  # Such as a phone's layout.
-                hidden.update(dict.fromkeys(map(str.strip, heads[-1].split(",")), False))
-        depth = max(depth - 1, 0)
+    for block in _without_comments(sheet).replace("<!--", "").split("}"):
+        depth += block.count("{")
+        if "display" in block or "visibility" in block:
+            head, _, declarations = block.rpartition("{")
+            removes = bool(_REMOVES.search(declarations))
+            if depth == 1 or not removes:  # A phone's layout may show what is otherwise hidden.
+                hidden.update(dict.fromkeys(map(str.strip, head.rpartition("{")[2].split(",")), removes))
+        depth -= depth > 0
     return [name for name, hides in hidden.items() if hides and _SIMPLE_SELECTOR.fullmatch(name)][:MAX_SHEET_SELECTORS]

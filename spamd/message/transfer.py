@@ -11,7 +11,7 @@ _FOOTER_START = re.compile(rb"\n(?:[-_*]{2}|\r?\n|(?<==\n)|(?<==\r\n))")
 _BASE64_LINE = re.compile(rb"\n[A-Za-z0-9+/]{40}")
 _PROSE = re.compile(rb"\w \w")
 _LONGEST_FOOTER = 4096
-_PADDED_SOFT_BREAK = re.compile(rb"=[ \t]+(?=\r?\n)")
+_PADDED_SOFT_BREAK = re.compile(rb"= [ \t]*+(?=\r?\n)")
 
 
 def decode_base64(data: bytes) -> bytes:

@@ -1,0 +1,158 @@
+import base64
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from spamd.message import mime
+from spamd.message.parse import parse
+from tests.support.tools import CORPORA, make_mail
+
+TEXT = b"you have been selected for a very large prize indeed, dear friend"
+ENCODED = base64.b64encode(TEXT)
+
+
+def multipart(*parts, kind="mixed", declared="b", used="b", closed=True):
+    body = "".join(f"--{used}\n{part}\n" for part in parts) + (f"--{used}--\n" if closed else "")
+    return make_mail(body, content_type=f'multipart/{kind}; boundary="{declared}"')
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        ENCODED,
+        ENCODED.rstrip(b"="),
+        ENCODED[:10] + b"!*" + ENCODED[10:],
+        b" ".join(ENCODED[i : i + 19] for i in range(0, len(ENCODED), 19)),
+        base64.b64encode(TEXT[:10]) + b"\r\n" + base64.b64encode(TEXT[10:]),
+        ENCODED + b"\r\n\r\nA",
+    ],
+)
+def test_imperfect_base64_is_read(body):
+    assert TEXT.decode() in parse(make_mail(body, content_transfer_encoding="base64")).text
+
+
+def test_list_footer_after_base64_is_kept_as_text():
+    text = parse(make_mail(ENCODED + b"\r\n-- \r\nTo leave the list, reply", content_transfer_encoding="base64")).text
+    assert TEXT.decode() in text
+    assert "To leave the list" in text
+
+
+def test_quoted_printable_with_padded_soft_break():
+    message = parse(make_mail("caf=C3=A9 via=  \ngra = 5", content_transfer_encoding="Quoted-Printable;"))
+    assert message.text.strip() == "café viagra = 5"
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        ("gb2312", "gbk", "代開發票镕"),
+        ("big5", "big5", "免費中獎"),
+        ("utf-16", "utf-16", "Привет"),
+        ("UTF-16BE", "utf-16-be", "Привет"),
+        ("iso-8859-1", "cp1252", "5 € “free”"),
+        ("ks_c_5601-1987", "cp949", "똠방각하"),
+        ("iso-2022-jp", "iso2022_jp", "当選"),
+        ("utf-7", "utf-7", "Grüße"),
+        ("us-ascii", "utf-8", "Grüße"),
+        ("x-no-such", "utf-8", "Grüße"),
+        ("zlib", "utf-8", "Grüße"),
+    ],
+)
+def test_charsets(label, codec, text):
+    encoded = base64.b64encode(text.encode(codec))
+    mail = make_mail(
+        encoded,
+        subject=f"=?{label}?B?{encoded.decode()}?=",
+        content_type=f'text/plain; charset="{label}"',
+        content_transfer_encoding="base64",
+    )
+    message = parse(mail)
+    assert (message.subject, message.text) == (text, text)
+
+
+def test_raw_header_bytes_use_the_declared_charset():
+    mail = "Subject: 代开发票\nContent-Type: text/plain; charset=gb2312\n\nx".encode("gbk")
+    assert parse(mail).subject == "代开发票"
+
+
+def test_character_split_between_encoded_words():
+    assert parse(make_mail(subject="=?utf-8?q?caf=C3?=\r\n =?UTF-8?Q?=A9_au?= lait")).subject == "café au lait"
+
+
+@pytest.mark.parametrize(
+    "mail",
+    [
+        multipart("\nfirst", "Content-Type: text/plain\n\nsecond"),
+        multipart("\nfirst", "Content-Type: text/plain\n\nsecond", closed=False),
+        multipart("Content-Type: text/plain\n\nfirst", "\nsecond", used="other"),
+        multipart("first", "Content-Type: text/plain\nsecond"),
+        make_mail("first second", content_type="multipart/mixed; boundary=absent"),
+        make_mail("first second", content_type="multipart/mixed"),
+        make_mail("first second", content_type="nonsense"),
+        multipart("Content-Type: multipart/mixed; boundary=b1\n\n--b1\n\nfirst\n--b1--", "\nsecond"),
+        multipart("Content-Type: message/rfc822\n\nSubject: first\n\nsecond"),
+        b" leading space\nSubject: x\n\nfirst second",
+        b"Subject: x\nfirst\nsecond",
+        b"first second",
+    ],
+)
+def test_broken_structure_loses_no_text(mail):
+    assert {"first", "second"} <= set(parse(mail).text.split())
+
+
+def test_html_alternative_is_shown_and_plain_one_is_kept_apart():
+    message = parse(multipart("\nplain", "Content-Type: text/html\n\n<p>rich", kind="alternative"))
+    assert (message.text, message.other_text) == ("rich", "plain")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        'Content-Disposition: attachment; filename="Rechnung ü.exe"',
+        "Content-Disposition: attachment; filename*=utf-8''Rechnung%20%C3%BC.exe",
+        "Content-Disposition: attachment;\n filename*1*=%FC.exe; filename*0*=iso-8859-1'de'Rechnung%20",
+        'Content-Type: application/x-thing; name="=?utf-8?q?Rechnung_=C3=BC.exe?="',
+    ],
+)
+def test_attachment_names(header):
+    assert [file.name for file in parse(multipart(f"{header}\n\nMZ")).attachments] == ["Rechnung ü.exe"]
+
+
+@pytest.mark.parametrize(
+    ("header", "name", "address"),
+    [
+        ("Jo <Jo@Example.COM>", "Jo", "jo@example.com"),
+        ("jo@example.com (Jo)", "Jo", "jo@example.com"),
+        ("Smith, Jo <jo@example.com>", "Smith, Jo", "jo@example.com"),
+        ('"boss@example.org" <jo@example.com>', "boss@example.org", "jo@example.com"),
+        ('"<boss@example.org>" <jo@example.com>', "<boss@example.org>", "jo@example.com"),
+        ("=?utf-8?q?=3Cboss=40example.org=3E?= <jo@example.com>", "<boss@example.org>", "jo@example.com"),
+        ("<jo@bücher.example>", "", "jo@xn--bcher-kva.example"),
+        ("Friends: jo@example.com, al@example.com;", "", "jo@example.com"),
+        ("Nobody", "Nobody", ""),
+    ],
+)
+def test_author(header, name, address):
+    assert parse(make_mail(author=header)).author == (name, address)
+
+
+def test_text_past_each_limit_is_still_read():
+    deep = "".join(f"Content-Type: multipart/mixed; boundary=b{i}x\n\n--b{i}x\n" for i in range(mime.MAX_DEPTH + 5))
+    for mail in (deep.encode() + b"\nneedle", multipart(*["\nx"] * (mime.MAX_PARTS + 5), "\nneedle")):
+        message = parse(mail)
+        assert "needle" in message.text
+        assert "past_limit" in message.defects
+
+
+SAMPLES = [path.read_bytes() for path in sorted(CORPORA.glob("*/*.eml"))[::4]]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.sampled_from(SAMPLES), st.lists(st.tuples(st.floats(0, 1), st.integers(0, 40), st.binary(max_size=8))))
+def test_damaged_mail_never_raises(sample, edits):
+    mail = bytearray(sample)
+    for place, length, insert in edits:
+        start = int(place * len(mail))
+        mail[start : start + length] = insert
+    assert parse(bytes(mail)).raw == mail
