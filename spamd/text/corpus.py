@@ -24,10 +24,10 @@ from spamd.files import read_text
 MAX_FILE_BYTES = 256 * 2**20
 MAX_TITLE_ROWS = 20
 
-# Tried in this order when no column is named.
+# Taken for a column called `label` or `text`, if there is none and no other is named.
 _USUAL_NAMES = {
-    "label": ("label", "class", "category", "sentiment", "topic", "target", "author"),
-    "text": ("text", "review", "message", "content", "body", "sentence", "comment", "document", "tweet"),
+    "label": ("class", "category", "sentiment", "topic", "target", "author"),
+    "text": ("review", "message", "content", "body", "sentence", "comment", "document", "tweet"),
 }
 _DELIMITERS = "\t,;|"
 
@@ -192,13 +192,15 @@ def _even_rows(rows: list[_Row]) -> int:
 
 
 def _choose(where: str, names: Collection[str], role: str, given: str | None, advice: str = "") -> str:
-    for name in [_plain(given)] if given else _USUAL_NAMES[role]:
-        if name in names:
-            return name
+    if _plain(given or role) in names:
+        return _plain(given or role)
     shown = [name[:40] for name in names]
     if given:
         raise SpamdError(f"{where}: there is no column {given!r}; {did_you_mean(given, shown)}")
-    raise SpamdError(f"{where}: none of {shown[:20]} is a {role!r} column; name it with --{role}-column{advice}")
+    usual = [name for name in _USUAL_NAMES[role] if name in names]
+    if len(usual) != 1:
+        raise SpamdError(f"{where}: which of {usual or shown[:20]} is the {role}? Name it with --{role}-column{advice}")
+    return usual[0]
 
 
 def _from_records(path: str | Path, records: list[_Row]) -> Corpus:
@@ -213,11 +215,11 @@ def _from_records(path: str | Path, records: list[_Row]) -> Corpus:
 
 
 def _one_spelling(labels: list[str]) -> list[str]:
-    """Typed labels that differ only in case or spacing are one class, under its commonest spelling."""
+    """Typed labels that differ only in case, width, spacing or a final full stop are one class, under its commonest spelling."""
     commonest: dict[str, str] = {}
     spellings = {label: commonest.setdefault(_plain(label), label) for label, _ in Counter(labels).most_common()}
     return [spellings[label] for label in labels]
 
 
 def _plain(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")

@@ -11,8 +11,10 @@ from spamd.text.method import Method, Options, Parameters, largest
 
 SHAPE_WEIGHTS = np.array([1, 0.7, 0.5, 0.5])
 """For each of PHRASE_SHAPES. Phrases overlap one another and the words in them, so they count for less."""
-REPEATS = 0.25
+REPEATS = 0.5
 """That a word occurs says more than how often."""
+SMOOTHING = 3
+"""Added to each count, so that the odds of a rare feature are not taken at face value."""
 COST = 2.0
 BIAS_INPUT = 0.2
 TOLERANCE = 0.1
@@ -33,8 +35,8 @@ class NbSvm(Method):
     def fit(self, counts: Counts, classes: Array, class_count: int, options: Options) -> Parameters:
         inside = counts.binary().by_class(classes, class_count).astype(np.float32)
         outside = inside.sum(axis=1, keepdims=True) - inside
-        log_odds = (log_shares(inside + 1) - log_shares(outside + 1)).max(axis=1).clip(min=1e-4)
-        scale = (np.sqrt(log_odds * counts.idf()) * SHAPE_WEIGHTS[counts.shapes()]).astype(np.float32)
+        log_odds = (log_shares(inside + SMOOTHING) - log_shares(outside + SMOOTHING)).max(axis=1).clip(min=1e-4)
+        scale = (log_odds**0.5 * counts.idf() ** 0.75 * SHAPE_WEIGHTS[counts.shapes()]).astype(np.float32)
         weights, bias = _solve(counts.weighted(scale, REPEATS), classes, class_count)
         return {"scale": scale, "weights": weights, "bias": bias}
 

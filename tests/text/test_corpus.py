@@ -46,7 +46,7 @@ def test_csv_texts_may_be_long_or_span_lines_or_hold_stray_bytes(saved):
 
 
 def test_labels_that_differ_in_case_take_the_commonest_spelling(saved):
-    assert text.read_csv(saved("label,text\nspam,a\nSpam,b\nSpam,c\nHAM,d")).labels == ["Spam", "Spam", "Spam", "HAM"]
+    assert text.read_csv(saved("label,text\nｓpam.,a\nSpam,b\nSpam,c\nHAM,d")).labels == ["Spam", "Spam", "Spam", "HAM"]
 
 
 @pytest.mark.parametrize(
@@ -59,6 +59,7 @@ def test_labels_that_differ_in_case_take_the_commonest_spelling(saved):
         ('label,text\na,"open\nb,c\n', ":2: unbalanced quotes"),
         ("label,text\n,words\n", ":2: the label is empty"),
         ("stars,text\n1,words\n", "--label-column"),
+        ("topic,sentiment,text\na,b,words\n", r"which of \['sentiment', 'topic'\] is the label"),
         ("label,text,text\n1,a,b\n", "same heading"),
     ],
 )
