@@ -1,7 +1,26 @@
 """Settings of the sample store and model versions."""
 
-from spamd.config.values import Section
+from typing import Annotated
+
+from msgspec import Meta
+
+from spamd.config.values import Count, Section, Size
 
 
 class Training(Section, frozen=True):
-    pass
+    max_samples: Count = 100_000
+    """Past this many, a retrain deletes the oldest mail of the larger class."""
+    keep_samples_days: Annotated[float, Meta(gt=0)] | None = 730
+    """A retrain deletes samples that were added longer ago than this. `off` keeps them."""
+    keep_newest_samples: Annotated[int, Meta(ge=0)] = 1000
+    """This many of each class outlast `keep_samples_days`, so that a site that stops adding samples keeps its model."""
+    keep_versions: Count = 10
+    """Model versions kept for rollback: this many from retrains, and as many from corrections."""
+    user_corrections_per_day: Count = 50
+    """Corrections that one mail user may make in 24 hours."""
+    user_share: Annotated[float, Meta(gt=0, le=1)] = 0.1
+    """The part of the store that one mail user may supply. Each may always have one day's corrections in it."""
+    all_users_corrections_per_day: Count = 500
+    """Corrections that all mail users together may make in 24 hours, since a client can make up user names."""
+    user_sample_size: Size = Size(10 * 2**20)
+    """The largest message that a mail user may add."""
