@@ -7,8 +7,44 @@ and docstring are its entry in the generated reference.
 from collections.abc import Callable
 
 from spamd.message.model import Message
-from spamd.rules.traits import links
+from spamd.rules.traits import authors, brands, content, links
 
 Trait = Callable[[Message], str | bool]
 
-TRAITS: dict[str, Trait] = {trait.__name__: trait for trait in (links.link_at_foot,)}
+_ALL: tuple[Trait, ...] = (
+    authors.from_free_mail,
+    authors.name_is_department,
+    authors.name_unlike_domain,
+    authors.name_unlike_mailbox,
+    authors.name_shows_other_address,
+    authors.random_sender_domain,
+    authors.random_sender_prefix,
+    authors.from_is_malformed,
+    authors.repeated_header,
+    authors.replies_to_free_mail,
+    authors.replies_elsewhere,
+    authors.recipient_in_subject,
+    authors.from_recipients_domain,
+    brands.name_is_brand,
+    brands.name_mentions_brand,
+    brands.subject_mentions_brand,
+    brands.footer_claims_brand,
+    brands.brand_links_elsewhere,
+    brands.sender_imitates_brand,
+    brands.link_imitates_brand,
+    content.has_html,
+    content.little_text,
+    content.linked_picture_only,
+    content.disguised_words,
+    content.mostly_hidden_text,
+    content.hidden_fragments,
+    content.plain_part_differs,
+    content.misused_container,
+    links.link_at_foot,
+    links.links_leave_sender,
+    links.link_shows_other_site,
+    links.links_share_one_target,
+    links.random_link_domain,
+    links.button_mails_free_mail,
+)
+TRAITS = {trait.__name__: trait for trait in _ALL}

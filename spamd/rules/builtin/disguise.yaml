@@ -1,0 +1,119 @@
+# Ways to show a reader one thing and a filter another.
+rules:
+  - name: MIXED_SCRIPT_HEADER
+    description: A word in the subject or sender's name mixes Latin letters with look-alikes from another script.
+    in: [subject, from_name]
+    regex: '(?-i)[A-Za-z][ΑΒΕΖΗΙΚΜΝΟΡΤΥΧαικνορυЀ-ԯᎠ-Ᏼꓐ-ꓷ]+[A-Za-z]|(^|\s)[ΑΒΕΖΗΙΚΜΝΟΡΤΥΧЀ-ԯᎠ-Ᏼꓐ-ꓷ][a-z]{3}'
+    score: 2.8
+    examples:
+      match: Your pаyment
+      no_match: [Заказ iPhone готов, 10μs delay]
+
+  - name: INVISIBLE_IN_HEADER
+    description: Invisible characters or stray marks break up words in the subject or sender's name.
+    in: [subject, from_name]
+    regex: '(?-i)[A-Za-z][\x{ad}\x{200b}-\x{200f}\x{2060}-\x{2064}\x{feff}\x{32f}-\x{36f}\x{70f}\x{e0000}-\x{e01ef}]+[A-Za-z]'
+    min_count: 2
+    score: 2.8
+    examples:
+      match: "Pa\u200byme\u200bnt"
+      no_match: "Sale\u200b today"
+
+  - name: STYLED_LETTERS
+    description: The subject or the sender's name is written in mathematical or enclosed letters, by a stranger.
+    in: [subject, from_name]
+    regex: '(?-i)[\x{1d400}-\x{1d7cb}\x{24b6}-\x{24e9}\x{1f130}-\x{1f169}]{2}'
+    trait: [name_unlike_domain, links_leave_sender]
+    not: {rule: _CONVERSATION}
+    score: 2.2
+    examples:
+      match: {from: 𝐎𝐟𝐟𝐞𝐫𝐬 <a@example.com>}
+      no_match: {from: Wick Shop <a@wick.example>, subject: 𝐒𝐚𝐥𝐞}
+
+  - name: BROKEN_UP_WORDS
+    description: A stranger's subject or name is spelled out letter by letter, or joined by underscores or dots.
+    in: [subject, from_name]
+    regex: '(^|\s)([a-z][ ._*-]){4}[a-z](\s|$)|(?-i)[A-Z][a-z'']+_[A-Za-z]+_[A-Z][a-z]|(^|\s)__+[A-Za-z]'
+    all: [{rule: _STRANGER}, {trait: has_html}]
+    not: {rule: _CONVERSATION}
+    score: 1.5
+    examples:
+      match: {from: Offers <a@example.com>, subject: Your_Cloud_Account, html: Hello}
+      no_match: {from: Offers <a@example.com>, subject: set_rx_rate fails, html: Hello}
+
+  - name: DISGUISED_TEXT
+    description: Words in the text have look-alike or invisible characters inside them.
+    trait: disguised_words
+    not: {rule: _CONVERSATION}
+    score: 2.2
+    examples:
+      match: {body: Yоur pаyment is lаte}
+      no_match: {body: "Привет, Anna \u200c \u200c \u200c"}
+
+  - name: MOSTLY_HIDDEN_TEXT
+    description: Most of the text is hidden from the reader, to dilute what a filter sees.
+    all: [{trait: mostly_hidden_text}, {trait: [name_unlike_domain, links_leave_sender]}]
+    score: 1.8
+    examples:
+      match:
+        from: Offers <a@example.com>
+        html: >-
+          Win<p hidden>a b c d e f g h i j k l m n o p q r s t u v w x y z a b c d e f g h i j k l m n o p q r s t u v
+          w x y z a b c d e f g h i j k l m n o p q r s t u v w x y z a b c d e f g h i j k l m n o p q r s t u v w x
+          y z a b c d e f g h i j k l m n o p q r s t u v w x y z
+      no_match: {from: Offers <a@example.com>, html: Sale<p hidden>Our spring range is here}
+
+  - name: HIDDEN_FRAGMENTS
+    description: Hidden scraps are strewn through the text, to break up its words.
+    trait: hidden_fragments
+    score: 2.2
+    examples:
+      match:
+        html: >-
+          <style>.x{display:none}</style>V<i class=x>1</i>e<i class=x>2</i>r<i class=x>3</i>i<i class=x>4</i>f<i
+          class=x>5</i>y<i class=x>6</i> y<i class=x>7</i>o<i class=x>8</i>u<i class=x>9</i>r<i class=x>a</i> c<i
+          class=x>b</i>a<i class=x>c</i>r<i class=x>d</i>d<i class=x>e</i> n<i class=x>f</i>o<i class=x>g</i>w
+      no_match: {html: Sale<p hidden>Preview}
+
+  - name: PLAIN_PART_DIFFERS
+    description: The plain-text copy says something quite different from the HTML that is shown.
+    rule: _LINKS_AWAY
+    trait: plain_part_differs
+    score: 1.3
+    examples:
+      match:
+        html: <a href="https://other.example/">Win</a>
+        body: &filler >-
+          garden window silver orange pencil forest bridge summer winter candle basket rabbit
+          garden window silver orange pencil forest bridge summer winter candle basket rabbit
+      no_match: {html: '<a href="https://other.example/">garden window silver orange pencil forest</a>', body: *filler}
+
+  - name: PICTURE_ONLY
+    description: The message is a picture that links somewhere, from a stranger, with next to no text.
+    all: [{trait: linked_picture_only}, {trait: [name_unlike_domain, links_leave_sender]}]
+    not: {rule: _CONVERSATION}
+    score: 1.6
+    examples:
+      match: {html: <a href="https://other.example/"><img src="a.png"></a>}
+      no_match: {html: <img src="cid:photo">}
+
+  - name: MISUSED_CONTAINER
+    description: HTML is wrapped in a kind of MIME container in which some filters do not look for it.
+    trait: has_html
+    all: {trait: misused_container}
+    score: 2
+    examples:
+      match: {headers: {content-type: multipart/digest; boundary=b}, body: "--b\nContent-Type: text/html\n\nWin\n--b--"}
+      no_match: {html: Hello}
+
+  - name: FALSE_TRUST_BANNER
+    description: The text imitates a mail client's notice that the sender is trusted.
+    in: body
+    phrase: [message was sent from a trusted sender, message is from a trusted sender, message from a trusted sender,
+      sender has been verified from, email is from a trusted source, von einem vertrauenswürdigen absender,
+      provient d'un expéditeur de confiance, de um remetente confiável, de un remitente de confianza]
+    not: {rule: _CONVERSATION}
+    score: 2
+    examples:
+      match: This message was sent from a trusted sender.
+      no_match: Add us as a trusted sender.

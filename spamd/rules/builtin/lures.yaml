@@ -1,0 +1,206 @@
+# Phishing copies the words of honest notices, so these words score only when something else is in doubt.
+rules:
+  - name: _ACCOUNT_THREAT
+    description: An account, card or mailbox is said to be blocked, or about to be.
+    any:
+      - folded: true
+        regex:
+          - '\b(account|access|card|mailbox|wallet|subscription|membership|id|page|photos|videos|files|data) (has been|have been|is|was|will be|may be|has|is being) (temporarily |permanently |now )?(suspended|locked|blocked|limited|restricted|disabled|deactivated|terminated|closed|deleted|removed|frozen|compromised|on hold|expired|at risk)'
+          - '\b(conta|cartao|acesso|cpf|cnh|cuenta|tarjeta|acceso|conto|carta|account|compte|carte|acces) (foi|sera|esta|ha sido|fue|e stat[oa]|sara|a ete|est) (temporariamente |temporalmente |temporaneamente |temporairement )?(blo[qc]|suspen|sospes|cancel|desa[ct]|disatt|limit|restr)'
+      - phrase: [account suspended, account suspension, account locked, account blocked, blocked your account,
+          suspended your account, locked your account, limited your account, avoid suspension, account closure,
+          account termination, permanent deletion, violated our, violates our, subscription expired,
+          konto gesperrt, wurde gesperrt, vorübergehend gesperrt, wird gesperrt, kontosperrung, sperrung ihres,
+          wurde eingeschränkt, vorübergehend eingeschränkt, ist abgelaufen, werden gelöscht, wird deaktiviert,
+          is geblokkeerd, wordt geblokkeerd, tijdelijk geblokkeerd, is verlopen, worden verwijderd, is opgeschort,
+          compte bloqué, compte suspendu, suspension de votre, a expiré, seront supprimées,
+          conta bloqueada, evite o bloqueio, evitar o bloqueio, bloqueio da, bloqueio de, suspensão da, suspensão do,
+          cuenta suspendida, cuenta bloqueada, hemos bloqueado, ha caducado, ha expirado, è scaduto, account sospeso,
+          аккаунт заблокирован, будет заблокирован, будет заблокирована, запись заблокирована, карта заблокирована,
+          账户已被冻结, 账号异常, 账户异常, 将被停用, 将被关闭, 暂停使用, 利用を制限, 利用制限, 一時的に停止, 利用停止, ロックされ, 自動退会]
+    examples: {match: Your account has been temporarily locked, no_match: Your account has been created}
+
+  - name: _VERIFY_DEMAND
+    description: The reader is told to confirm or update personal details.
+    any:
+      - folded: true
+        regex: '\b(verify|validate|revalidate|confirm|update|restore|reactivate|unlock|secure) your (account|identity|information|details|billing|payment|wallet|mailbox|card|personal|credentials|access)'
+      - phrase: [account verification, verification required, complete the verification, complete verification, kyc,
+          bestätigen sie ihre, aktualisieren sie ihre, verifizieren sie, daten aktualisieren, daten bestätigen,
+          identität bestätigen, konto bestätigen, datenabgleich, pushtan, phototan, legitimation,
+          bevestig uw, verifieer uw, verifieer je, gegevens bijwerken, gegevens bij te werken, gegevens te bevestigen,
+          gegevens te controleren, nieuwe betaalpas, heridentificatie,
+          confirmer vos informations, à jour vos informations, vérifier votre identité, vérifiez votre compte,
+          confirmez votre identité, carte vitale,
+          atualize seus dados, atualizar seus dados, confirme seus dados, atualização cadastral, recadastramento,
+          regularize, regularizar, chave de segurança, verifique su cuenta, verifica tu cuenta, actualice sus datos,
+          actualiza tus datos, confirme su identidad, verificar su identidad, aggiorna i tuoi dati,
+          conferma i tuoi dati, verifica la tua identità, aggiornare i dati, подтвердите свои данные,
+          подтвердите личность, обновите данные, 验证您的账户, 重新验证, 实名认证, 备案升级, 本人確認, 情報を更新, 情報の更新, ご利用確認]
+    examples: {match: Please verify your identity, no_match: We verified the fix}
+
+  - name: _INTRUDER_ALARM
+    description: Someone is said to have broken in, or a device to be infected.
+    phrase: [unusual activity, unusual sign-in, unusual signin, unusual login, suspicious activity, suspicious login,
+      unauthorized access, unauthorized login, unauthorized transaction, someone tried to log, logged into your account,
+      device is infected, viruses detected, virus detected, viruses found, device is at risk, no longer protected,
+      protection has expired, antivirus expired, ungewöhnliche aktivität, ungewöhnliche aktivitäten,
+      verdächtige aktivitäten, viren gefunden, ist infiziert, verdachte activiteit, ongebruikelijke activiteit,
+      activité inhabituelle, activité suspecte, atividade suspeita, acesso suspeito, compra suspeita,
+      actividad inusual, actividad sospechosa, attività sospetta, accesso anomalo, подозрительная активность,
+      异常登录, 不正利用, 不正アクセス, 異常なログイン]
+    examples: {match: We saw unusual activity, no_match: An unusual request}
+
+  - name: _PAYMENT_PROBLEM
+    description: A payment is said to have failed.
+    phrase: [payment failed, payment has failed, payment declined, payment was declined, payment failure, payment issue,
+      payment method has expired, unable to process your, couldn't process your, could not process your,
+      unable to renew, couldn't renew, billing problem, problem with your payment, last payment attempt,
+      trouble with your current billing, renew your subscription, renew now, zahlung fehlgeschlagen,
+      zahlungsinformationen, zahlungsdaten aktualisieren, zahlung abgelehnt, jetzt verlängern, betaling mislukt,
+      betaalgegevens, paiement refusé, échec de paiement, échec du paiement, informations de paiement,
+      pagamento recusado, falha no pagamento, pagamento pendente, fatura em atraso, pago rechazado, pago pendiente,
+      pagamento rifiutato, pagamento non riuscito, платеж отклонен, 支付失败, お支払い方法に問題, 支払い方法を更新, 決済に失敗, 未払い]
+    examples: {match: Your payment failed, no_match: Thanks for your payment}
+
+  - name: _MAILBOX_PROBLEM
+    description: A mailbox or cloud storage is said to be full, or its password to be running out.
+    phrase: [mailbox is full, mailbox is almost full, mailbox quota, mailbox storage, storage is full, storage full,
+      storage is almost full, storage limit, out of storage, pending messages, messages are pending, undelivered messages,
+      incoming messages, incoming mails, release messages, password expires, password will expire, password has expired,
+      password is set to expire, password expiration, password expiry, keep current password, keep same password,
+      keep my password, keep the same password, upgrade your mailbox, speicher ist voll, postfach ist voll,
+      speicherplatz ist voll, opslag is vol, opslagruimte is vol, stockage est plein, boîte aux lettres est pleine,
+      armazenamento cheio, caixa de correio, sua senha expira, almacenamiento lleno, buzón está lleno, casella è piena,
+      почтовый ящик переполнен, срок действия пароля, 邮箱升级, 邮箱容量, 邮箱系统, 密码即将过期, 密码到期, メールボックスの容量]
+    examples: {match: Your mailbox is full, no_match: The room is full}
+
+  - name: _PARCEL_PROBLEM
+    description: A parcel is said to be held up.
+    any:
+      - folded: true
+        regex: '\b(package|parcel|shipment|delivery)s? (is |was |has been )?(on hold|pending|suspended|waiting|awaiting|held|failed|could not be)'
+      - phrase: [unable to deliver your, could not deliver your, delivery attempt, redelivery, reschedule delivery,
+          schedule your delivery, schedule a new delivery, incomplete address, customs fee, customs duty, pending package,
+          confirm your address, confirm your shipping, confirm your delivery, confirm delivery, unpaid shipping,
+          nicht zugestellt, zustellversuch, zollgebühren, paket wartet, ausstehende lieferung, lieferadresse bestätigen,
+          lieferung ausstehend, neue zustellung, niet bezorgen, niet worden bezorgd, pakket wacht, invoerrechten,
+          douanekosten, colis est en attente, colis en attente, pas pu livrer, frais de douane, reprogrammer la livraison,
+          encomenda retida, taxa alfandegária, alfândega, aguardando pagamento, objeto retido, foi taxada, foi taxado,
+          aguardando retirada, tentativa de entrega, paquete retenido, no pudimos entregar, tasas de aduana,
+          gastos de aduana, entrega pendiente, pacco in giacenza, pacco è in attesa, spese doganali, consegna in sospeso,
+          посылка задержана, 包裹无法, 派送失败, 再配達, お届けできません, 住所が不明]
+    examples: {match: Your parcel is on hold, no_match: Your parcel has arrived}
+
+  - name: _PRIZE
+    description: The reader is said to have won, or to be picked for a gift.
+    any:
+      - folded: true
+        regex:
+          - '\byou(''ve| have| are|''re| were)( been)? (won|selected|chosen|(a|our|the) (lucky )?winner)\b'
+          - '\b(claim|collect|redeem) (your|my) (free |exclusive |\S+ )?(prize|reward|gift|bonus|winnings|tokens)'
+      - phrase: [you won, lucky winner, chance to win, chance to receive, win a brand new, short survey, claim now,
+          claim reward, exclusive reward, reward is waiting, mystery box, answer & win, answer and win, just pay shipping,
+          sie haben gewonnen, du hast gewonnen, wurden ausgewählt, wurdest ausgewählt, ausgewählt wurden, gewinner,
+          gewinnen sie, zu gewinnen, kurze umfrage, ihren preis, ihre belohnung, exklusive belohnung, ihr geschenk,
+          herzlichen glückwunsch, hebt gewonnen, heeft gewonnen, bent geselecteerd, bent uitgekozen, maak kans, winnaar,
+          korte enquête, claim je, claim uw, gefeliciteerd, avez gagné, été sélectionné, été choisi, heureux gagnant,
+          réclamez votre, votre récompense, votre cadeau, court sondage, você ganhou, foi selecionado, foi sorteado,
+          resgate seu, seu prêmio, has ganado, ha ganado, sido seleccionado, reclama tu, hai vinto, stato selezionato,
+          il tuo premio, breve sondaggio, вы выиграли, ваш выигрыш, ваш приз, 中奖, 恭喜您获得, 当選]
+    examples: {match: You have been selected, no_match: We have selected a venue}
+
+  - name: _MONEY_WAITING
+    description: A refund, a subsidy or loyalty points are said to be waiting, or about to lapse.
+    phrase: [tax refund, eligible for a refund, pending refund, refund is pending, claim your refund, unclaimed,
+      points expire, points will expire, points are expiring, you have received a payment, payout verification,
+      steuererstattung, steuerrückerstattung, rückerstattung beantragen, teruggave, remboursement en attente,
+      remboursement d'impôt, pontos expiram, pontos vão expirar, pontos expirando, pontos a expirar, pontos acumulados,
+      prestes a expirar, próximos de expirar, seus pontos, resgate agora, resgatar agora, resgatar pontos, suas milhas,
+      valores a receber, restituição, saque disponível, indenização, reembolso pendiente, devolución de impuestos,
+      puntos caducan, rimborso fiscale, diritto a un rimborso, вам начислено, получить выплату, получите выплату,
+      вам перевод, компенсация, 补贴, 退税, 还付金, 還付金, ポイントが失効]
+    examples: {match: Claim your tax refund, no_match: The tax form is due}
+
+  - name: _OFFICIAL_THREAT
+    description: A fine, a debt or a summons is announced.
+    phrase: [unpaid toll, outstanding toll, unpaid fine, penalty notice, court summons, arrest warrant,
+      copyright infringement, letzte mahnung, bußgeldbescheid, vorladung, openstaande boete, openstaande schuld,
+      deurwaarder, amende impayée, convocation judiciaire, poursuites judiciaires, pédopornographie, intimação,
+      processo judicial, pendência, pendências, irregularidade, irregularidades, cpf irregular, dívida ativa,
+      multa de trânsito, pedágio, multa pendiente, multa de tráfico, multa no pagada, citación judicial, multa non pagata,
+      неоплаченный штраф, судебная повестка, 税务稽查, 差押]
+    examples: {match: You have an unpaid toll, no_match: The toll road is shut}
+
+  - name: _DOCUMENT_WAITING
+    description: A document, fax or voice message is said to be waiting behind a link or in a file.
+    phrase: [shared a document, shared a file, sent you a document, document has been shared, view document,
+      review document, view completed document, review and sign, secure document, new voicemail, new voice message,
+      new fax, remittance advice, payment advice, payment copy, swift copy, shipping documents, scan the qr code,
+      dokument ansehen, neue sprachnachricht, document bekijken, berichtenbox, consulter le document, visualizar documento,
+      baixar nota fiscal, nota fiscal eletrônica, segue comprovante, descargar factura, ver documento,
+      comprobante de pago, visualizza documento, 扫描二维码, 下载发票]
+    examples: {match: Ann shared a document, no_match: The document is long}
+
+  - name: _WALLET
+    description: Cryptocurrency is offered, or a wallet is said to need attention.
+    phrase: [airdrop, connect your wallet, connect wallet, your wallet, recovery phrase, seed phrase, secret phrase,
+      claim tokens, token allocation, token distribution, staking rewards, your assets, withdraw your funds,
+      your bitcoin, your btc, your nft, your xrp, usdt, ihre wallet, sua carteira digital, votre portefeuille crypto]
+    examples: {match: Connect your wallet, no_match: I lost a wallet}
+
+  - name: _LURE
+    description: Words that phishing uses to prompt a click, outside a conversation.
+    rule: [_ACCOUNT_THREAT, _VERIFY_DEMAND, _INTRUDER_ALARM, _PAYMENT_PROBLEM, _MAILBOX_PROBLEM, _PARCEL_PROBLEM, _PRIZE,
+      _MONEY_WAITING, _OFFICIAL_THREAT, _DOCUMENT_WAITING, _WALLET]
+    not: {rule: _CONVERSATION}
+    examples:
+      match: {body: Verify your account}
+      no_match: {subject: "Fwd: is this real?", body: "From: a@example.net\nVerify your account"}
+
+  - name: _DOUBTFUL
+    description: Something about the sender, the links or the lettering is wrong.
+    rule: [BRAND_AS_NAME, BRAND_IN_NAME, BRAND_IN_SUBJECT, BRAND_LINKS_ELSEWHERE, LOOK_ALIKE_DOMAIN, NAME_IS_BAIT,
+      NAME_SHOWS_OTHER_ADDRESS, DEPARTMENT_AT_FREE_MAIL, RANDOM_SENDER_DOMAIN, SENDER_ON_FREE_HOSTING,
+      SENDER_ABUSED_SUFFIX, SENDER_WITHOUT_DOMAIN, FROM_MALFORMED, LINK_ABUSED_SUFFIX, LINK_TO_FREE_HOSTING,
+      LINK_SHORTENED, LINK_THROUGH_REDIRECT, LINK_TO_BARE_ADDRESS, LINK_HOST_DISGUISED, LINK_INTO_HACKED_SITE,
+      LINK_CARRIES_ADDRESS, LINK_RANDOM_DOMAIN, NOTHING_FITS, MIXED_SCRIPT_HEADER, INVISIBLE_IN_HEADER, STYLED_LETTERS,
+      DISGUISED_TEXT, HIDDEN_FRAGMENTS, MOSTLY_HIDDEN_TEXT, PROGRAM_ATTACHED, DOUBLE_EXTENSION]
+    examples:
+      match: {from: PayPal <a@example.com>}
+      no_match: {from: PayPal <a@paypal.com>}
+
+  - name: PHISHING_LURE
+    description: A doubtful message tells of a blocked account, a failed payment, a held parcel, a prize or the like.
+    all: [{rule: _LURE}, {rule: _DOUBTFUL}]
+    score: 2.2
+    examples:
+      match: {from: PayPal <a@example.com>, body: Verify your account}
+      no_match: {from: PayPal <a@paypal.com>, body: Verify your account}
+
+  - name: LURE_WITH_PRESSURE
+    description: A doubtful message sets a deadline or threatens a loss.
+    phrase: [within 24 hours, within 48 hours, within 12 hours, within 72 hours, final notice, final warning, last warning,
+      final reminder, last reminder, immediate action, action required, act now, failure to, expires today, urgent,
+      innerhalb von 24 stunden, innerhalb von 48 stunden, letzte warnung, letzte erinnerung, letzte chance, dringend,
+      handlungsbedarf, läuft heute ab, binnen 24 uur, binnen 48 uur, laatste herinnering, laatste waarschuwing,
+      actie vereist, sous 24 heures, sous 48 heures, dernier rappel, dernier avis, action requise, último aviso,
+      expiram hoje, expira hoje, vence hoje, 24 horas, 48 horas, urgente, imediatamente, entro 24 ore, entro 48 ore,
+      ultimo avviso, срочно, в течение 24 часов, 24小时内, 逾期, 24時間以内, 48時間以内, 緊急, 至急]
+    rule: [PHISHING_LURE, DOUBTFUL_PITCH]
+    score: 0.8
+    examples:
+      match: {from: PayPal <a@example.com>, body: Verify your account within 24 hours}
+      no_match: {body: Verify your account within 24 hours}
+
+  - name: LURE_TO_NOBODY
+    description: A doubtful notice greets the reader as "customer" or "user".
+    phrase: [dear customer, dear valued customer, dear user, dear client, dear member, dear account holder,
+      dear email user, hello customer, sehr geehrter kunde, sehr geehrte kundin, lieber kunde, geachte klant, beste klant,
+      cher client, chère cliente, cher(e) client, prezado cliente, prezado(a), caro cliente, olá cliente,
+      estimado cliente, estimado usuario, gentile cliente, уважаемый клиент, уважаемый пользователь, 尊敬的用户, お客様各位]
+    rule: PHISHING_LURE
+    score: 0.7
+    examples:
+      match: {from: PayPal <a@example.com>, body: "Dear customer, verify your account"}
+      no_match: {body: "Dear customer, verify your account"}

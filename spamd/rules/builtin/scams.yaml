@@ -1,0 +1,179 @@
+# Frauds that need no link: the words are the trick. Each takes several kinds of phrase together.
+rules:
+  - name: _FORTUNE
+    description: A very large sum of money.
+    folded: true
+    regex:
+      - '(\$|usd|€|£|eur|gbp) ?\d[\d.,]* ?(m\b|mill?i)|\d ?(million|millionen|millions|millones|milhoes|milioni|miljoen) (de |di |d'')?(us|united|dol|euro|pound|british)'
+      - '(\$|usd|€|£|eur|gbp) ?\d+([,.] ?\d\d\d[,.] ?|[5-9]\d[,.])000|\d[,.]\d00[,.]000([,.]00)? ?(usd|us|dol|euro?|€|pound)|(million|thousand) (united states?|us|u\.s\.?) dollars'
+    examples: {match: The sum of $10.5 million, no_match: It costs $10.50}
+
+  - name: _STORY
+    description: A tale of why a stranger has money to give away.
+    phrase: [next of kin, late husband, my late father, late client, deceased client, deceased customer, plane crash,
+      dormant account, unclaimed fund, unclaimed funds, abandoned fund, inheritance fund, your inheritance, your fund,
+      same surname, same last name, consignment box, trunk box, trunk boxes, diplomatic agent, security company,
+      atm card, atm visa card, atm master card, compensation fund, compensation payment, scam victims, scammed victims,
+      overdue payment, contract payment, over-invoiced, less privileged, charity work, orphanages, months to live,
+      diagnosed with cancer, cancer of the, god fearing, powerball, mega millions, lottery winner, jackpot winner,
+      email address has won, email address was selected, your email was selected, randomly selected, winning notification,
+      claims agent, donation of, donate the sum, donated to you, barrister, gold bars, central bank of nigeria,
+      spende von, spende in höhe, verstorbenen, nächsten angehörigen, erbschaft, lottogewinner, donatie van, erfenis,
+      défunt mari, un don de, héritage, doação de, herança, falecido, donación de, herencia, difunto, donazione di,
+      eredità, наследство, пожертвование, 遗产, 遺産]
+    examples: {match: You are the next of kin, no_match: The next meeting}
+
+  - name: _PROPOSAL
+    description: A stranger's approach with a deal.
+    phrase: [business proposal, business proposition, a proposal for you, mutual benefit, mutually beneficial,
+      foreign partner, strictly confidential, utmost confidentiality, risk free, risk-free, come to you as a surprise,
+      got your contact, found your contact, your urgent response, urgent reply, urgent assistance, for more details reply,
+      get back to me for more, reply for more details, contact me for more, my private email, transfer the sum, the sum of,
+      into your account, into your bank account, your share, of the total sum, trustworthy person, honest person,
+      investment in your country, invest in your country, something important to discuss, project funding,
+      geschäftsvorschlag, kontaktieren sie mich, zakelijk voorstel, proposition d'affaires, contactez-moi,
+      proposta de negócio, propuesta de negocio, proposta d'affari, деловое предложение]
+    examples: {match: I have a business proposal, no_match: The proposal is attached}
+
+  - name: _STRANGERS_GREETING
+    description: A greeting for someone whose name the writer does not know.
+    phrase: [dear friend, dear beloved, dearest one, my dear, hello dear, hi dear, dear sir/madam, dear sir/ma,
+      dear beneficiary, attention beneficiary, "attention: beneficiary", "attn: beneficiary", fund beneficiary, dear winner,
+      good day, greetings to you, compliments of the season, calvary greetings, i am mrs, i am mr, my name is mr,
+      my name is mrs, remain blessed, lieber freund, lieber begünstigter, ich bin frau, ich bin herr, cher ami,
+      querido amigo, caro amico, дорогой друг]
+    examples: {match: Dear beloved, no_match: Dear Ann}
+
+  - name: _DETAILS_WANTED
+    description: The reader is asked to send personal details or a fee.
+    any:
+      - folded: true
+        regex: 'full names?\b[^@]{0,40}(address|country|occupation|phone)'
+      - phrase: [your full name, your full names, copy of your passport, copy of your id, marital status,
+          your direct phone, your private phone, your bank details, your banking details, reconfirm your, delivery fee,
+          clearance fee, activation fee, western union, money gram, moneygram]
+    examples: {match: Send your full name, no_match: The hall is full}
+
+  - name: ADVANCE_FEE
+    description: Several marks of a letter that promises a fortune.
+    any: &marks [{rule: _FORTUNE}, {rule: _STORY}, {rule: _PROPOSAL}, {rule: _STRANGERS_GREETING}, {rule: _DETAILS_WANTED}]
+    at_least: 3
+    not: {rule: _CONVERSATION}
+    score: 3
+    examples:
+      match: Dear friend, my late client left $9 million.
+      no_match: The firm raised $9 million.
+
+  - name: ADVANCE_FEE_IN_FULL
+    description: Nearly all the marks of a letter that promises a fortune.
+    any: *marks
+    at_least: 4
+    rule: ADVANCE_FEE
+    score: 2.3
+    examples:
+      match: Dear friend, my late client left $9 million. Send your full name.
+      no_match: Dear friend, my late client left $9 million.
+
+  - name: MONEY_FROM_STRANGER
+    description: Two marks of such a letter, from a free or doubtful mailbox or with replies diverted.
+    any: *marks
+    at_least: 2
+    all: {any: [{trait: [from_free_mail, replies_to_free_mail]}, {rule: _DOUBTFUL}]}
+    not: {rule: _CONVERSATION}
+    score: 2.2
+    examples:
+      match: {from: a_b@gmail.com, body: A donation of $2 million is yours.}
+      no_match: {body: A donation of $2 million built the wing.}
+
+  - name: REPLY_ELSEWHERE
+    description: An offer of money asks for the answer at a free mailbox named in its text.
+    folded: true
+    regex: '(contact|reply|e-?mail|write|kontakt)[^@]{0,30}@(gmail|yahoo|hotmail|outlook|aol|yandex|proton|mail\.com)'
+    rule: [ADVANCE_FEE, MONEY_FROM_STRANGER]
+    score: 1
+    examples:
+      match: Dear friend, my late client left $9 million. Write to a_b@gmail.com
+      no_match: Write to a_b@gmail.com
+
+  - name: _BLACKMAIL
+    description: A claim to have broken in or to hold shameful recordings.
+    phrase: [i recorded you, video of you, your webcam, your camera, masturbating, adult websites, adult sites, porn sites,
+      i am a hacker, professional hacker, hacked your, access to your devices, access to your device, trojan, spyware,
+      pegasus, all your contacts, your friends and family, ihre kamera, trojaner, pornoseiten, masturbieren,
+      ihre kontakte, uw contacten, je contacten, vos contacts, votre webcam, cheval de troie, seus contatos, sua câmera,
+      tus contactos, sus contactos, troyano, tuoi contatti, вашим контактам, троян, 摄像头, 木马, 黑客, ハッカー, トロイの木馬]
+    min_count: 2
+    examples: {match: I hacked your webcam, no_match: Turn on your webcam}
+
+  - name: EXTORTION
+    description: A threat to publish recordings, beside talk of cryptocurrency.
+    rule: _BLACKMAIL
+    phrase: [bitcoin, bitcoins, btc, litecoin, monero, биткоин, биткоинов, 比特币, ビットコイン]
+    not: {rule: _CONVERSATION}
+    score: 3
+    examples:
+      match: I hacked your webcam. Pay in bitcoin.
+      no_match: Bitcoin fell today.
+
+  - name: RANSOM_ADDRESS
+    description: A threat comes with a cryptocurrency address to pay to.
+    folded: true
+    regex: '\b((bc1|ltc1)[a-z0-9]{25}|[13][a-z][a-z0-9]{24})'
+    rule: EXTORTION
+    score: 3
+    examples:
+      match: I hacked your webcam. Send bitcoin to bc1qexampleexampleexampleexample00
+      no_match: Donate bitcoin to bc1qexampleexampleexampleexample00
+
+  - name: _CHARGE
+    description: A purchase or renewal is announced.
+    phrase: [has been renewed, auto-renewal, auto renewal, auto-renewed, automatically renewed, will be charged,
+      has been charged, will be debited, has been debited, order confirmation, your purchase, invoice, transaction id,
+      payment confirmation]
+    examples: {match: Your plan has been renewed, no_match: Your plan is good}
+
+  - name: CALL_TO_CANCEL
+    description: A free or doubtful mailbox announces a charge, and gives a telephone number for disputing it.
+    phrase: [did not authorize, didn't authorize, not authorized by you, did not make this, didn't make this,
+      if this wasn't you, do not recognize, don't recognize, to cancel, wish to cancel, for a refund, to dispute,
+      cancellation, unauthorized]
+    all:
+      - rule: _CHARGE
+      - {folded: true, regex: '\b1?[ (.-]*8\d\d[ ).-]+\d\d\d[ .-]+\d{4}\b|\+ ?1[ (.-]*\d\d\d[ ).-]+\d\d\d'}
+      - any: [{trait: from_free_mail}, {rule: _DOUBTFUL}]
+      - any: [{rule: [BRAND_AS_NAME, BRAND_IN_NAME]}, {phrase: [norton, mcafee, geek squad, paypal, bitcoin, btc, coinbase]}]
+    not: {rule: _CONVERSATION}
+    score: 3.2
+    examples:
+      match: {from: a_b@gmail.com, body: "Norton has been renewed. To cancel, call +1 202 555 0100."}
+      no_match: {from: a@norton.com, body: "Norton has been renewed. To cancel, call +1 202 555 0100."}
+
+  - name: FAVOUR_WITH_GIFT_CARDS
+    description: A free mailbox asks for gift cards to be bought quietly, as a false boss does.
+    phrase: [gift cards, itunes cards, steam cards]
+    all:
+      - phrase: [scratch, the codes, in a meeting, discreet, keep this between]
+      - trait: [from_free_mail, replies_to_free_mail]
+    not: {rule: _CONVERSATION}
+    score: 3
+    examples:
+      match: {from: a_b@gmail.com, body: Buy five gift cards and send me the codes.}
+      no_match: {from: a_b@gmail.com, body: The children would like gift cards.}
+
+  - name: FAPIAO_FOR_SALE
+    description: Chinese tax invoices are offered for sale.
+    phrase: [代开, 代開, 开票优惠, 可开发票, 有发票, 正规发票, 各类发票, 验证后付款, 验后付款, 点数优惠, 税点优惠, 保真, 發票代理, 发漂, 开飘]
+    min_count: 2
+    score: 3.2
+    examples:
+      match: 代开各类发票
+      no_match: 您的电子发票已开具
+
+  - name: CHAT_CONTACT
+    description: A sales pitch moves the talk to a chat account.
+    phrase: [加微信, 微信同号, 加微, 加qq, 薇信, 威信, 微信, qq, whatsapp, telegram]
+    rule: [FAPIAO_FOR_SALE, HARD_SELL]
+    score: 2
+    examples:
+      match: 代开各类发票，加微信
+      no_match: 加微信聊

@@ -1,0 +1,127 @@
+"""Traits of who a message says it is from and to."""
+
+import re
+
+from spamd.message.addresses import mailboxes
+from spamd.message.model import Message
+from spamd.rules.traits import lexicon
+from spamd.rules.traits.names import (
+    MAX_HOST_CHARS,
+    MAX_NAME_CHARS,
+    are_related,
+    is_free_mail,
+    is_mail_service,
+    is_public_body,
+    label_of,
+    looks_random,
+    name_fits,
+    words_of,
+)
+
+_DOMAIN_IN_NAME = re.compile(r"\w@((?:[a-z0-9-]+\.)+[a-z]{2,})")
+_ONCE_ONLY = ("from", "subject")
+_UNQUOTED_JUNK = re.compile(r"""[,;][\s_"'.,;-]*<|>\s*<|<\s*>""")
+_QUOTED = re.compile(r'"[^"]*"')
+
+
+def from_free_mail(message: Message) -> bool:
+    """The From address is at a provider where anyone can open a mailbox."""
+    return is_free_mail(message.author.domain)
+
+
+def name_is_department(message: Message) -> bool:
+    """The display name holds only words like "Billing" or "Security Team", and names nobody."""
+    words = [word for word in words_of(message.author.name) if not word.isdecimal()]
+    return bool(words) and lexicon.words("role_words").issuperset(words)
+
+
+def name_unlike_domain(message: Message) -> bool:
+    """Nothing of the display name is in the sender's domain, which is not a known mail service's."""
+    name, domain = message.author.name, message.author.domain
+    if is_mail_service(domain) or is_public_body(domain) or " via " in name:
+        return False
+    # Names in other scripts cannot be compared with a domain.
+    words = words_of(name)
+    return bool(words) and "".join(words).isascii() and not name_fits(name, domain)
+
+
+def name_unlike_mailbox(message: Message) -> bool:
+    """Nothing of the display name is in the part of the address before the @."""
+    return not name_fits(message.author.name, message.author.address.partition("@")[0])
+
+
+def name_shows_other_address(message: Message) -> str | bool:
+    """The display name holds an address at another organisation than the real one."""
+    name = message.author.name[:MAX_NAME_CHARS].lower()
+    shown = _DOMAIN_IN_NAME.search(name)
+    domain = message.author.domain
+    if not shown or " via " in name or is_mail_service(domain) or are_related(shown[1], domain):
+        return False
+    return f"{shown[1]}, from {domain or 'no address'}"
+
+
+def random_sender_domain(message: Message) -> str | bool:
+    """The sender's domain looks like random letters."""
+    domain = message.author.domain[-MAX_HOST_CHARS:]
+    return looks_random(label_of(domain)) and not is_public_body(domain) and domain
+
+
+def random_sender_prefix(message: Message) -> bool:
+    """The sender's mailbox or subdomain looks like random letters, outside known mail services."""
+    address = message.author.address[-MAX_HOST_CHARS:]
+    pieces = address.replace("@", ".").split(".")[:-2]
+    return any(looks_random(piece) for piece in pieces if piece.isalnum()) and not is_mail_service(
+        message.author.domain
+    )
+
+
+def from_is_malformed(message: Message) -> bool:
+    """From holds stray separators or empty brackets, which make filters and mail clients read different senders."""
+    value = message.headers.undecoded("from")
+    return bool(_UNQUOTED_JUNK.search(_QUOTED.sub("q", value[: 2 * MAX_NAME_CHARS])))
+
+
+def repeated_header(message: Message) -> str | bool:
+    """There are two different From or Subject headers, where RFC 5322 allows one."""
+    fields = message.headers.fields
+    for name in _ONCE_ONLY:
+        if len(values := fields.get(name, ())) > 1 and len(set(values)) > 1:
+            return name
+    return False
+
+
+def _reply_address(message: Message) -> tuple[str, str]:
+    replies = mailboxes(message.headers, "reply-to") if "reply-to" in message.headers.fields else []
+    return (replies[0].address, replies[0].domain) if replies else ("", "")
+
+
+def replies_to_free_mail(message: Message) -> str | bool:
+    """Reply-To is a free mailbox that shares nothing with the sender's name or address."""
+    address, domain = _reply_address(message)
+    author = message.author
+    if not address or not is_free_mail(domain) or is_mail_service(author.domain) or " via " in author.name:
+        return False
+    return address.partition("@")[0] != author.address.partition("@")[0] and address
+
+
+def replies_elsewhere(message: Message) -> str | bool:
+    """Reply-To is at another organisation than From, which is not a known mail service."""
+    address, domain = _reply_address(message)
+    sender = message.author.domain
+    return bool(address) and not are_related(domain, sender) and not is_mail_service(sender) and address
+
+
+def _recipient(message: Message) -> str:
+    return next((mailbox.address for mailbox in mailboxes(message.headers, "to")), "")
+
+
+def recipient_in_subject(message: Message) -> bool:
+    """The subject or the sender's name holds the To address."""
+    recipient = _recipient(message)
+    shown = f"{message.subject} {message.author.name}".lower()
+    return bool(recipient) and recipient != message.author.address and recipient in shown
+
+
+def from_recipients_domain(message: Message) -> bool:
+    """From and To are at the same domain."""
+    return _recipient(message).endswith(f"@{message.author.domain}")
