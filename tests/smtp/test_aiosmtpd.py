@@ -8,9 +8,9 @@ from aiosmtpd.smtp import SMTP
 from tests.support.tools import ROOT
 
 PRIVATE = (
+    "_handler_coroutine",
     "_reader",
     "_reset_timeout",
-    "_smtp_methods",
     "_timeout_cb",
     "_timeout_handle",
     "_tls_protocol",

@@ -1,5 +1,7 @@
 """Size, recipients, connections, slow clients, memory and shutting down."""
 
+import gc
+import socket
 import time
 import tracemalloc
 
@@ -106,6 +108,20 @@ def test_a_large_message_is_held_once(shape):
         assert tracemalloc.get_traced_memory()[1] < 1.5 * len(message)
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("end", ["close", "timeout"])
+def test_an_abandoned_message_is_freed_without_the_garbage_collector(make_proxy, sink, cleanup, end):
+    gc.collect()
+    gc.disable()
+    cleanup.callback(gc.enable)
+    client = make_proxy(sink.relay, settings="limits: {idle_seconds: 0.5}").connect()
+    client.begin()
+    client.write(MAIL)
+    if end == "close":
+        client.socket.shutdown(socket.SHUT_WR)
+    client.reply()
+    wait_until(lambda: not any(type(thing) is DataDecoder for thing in gc.get_objects()), 10)
 
 
 def test_draining_finishes_transactions_and_closes_the_rest(proxy, sink):

@@ -115,10 +115,7 @@ def test_a_bug_defers_and_harms_no_other_message(proxy, sink, monkeypatch, broke
     client = proxy.connect()
     with monkeypatch.context() as patch:
         patch.setattr(f"spamd.frontends.smtp.{broken}", None)
-        if broken == "session.Transaction":
-            reply = client.ask("MAIL FROM:<>")
-        else:
-            reply = client.send()
+        reply = client.ask("MAIL FROM:<>") if broken == "session.Transaction" else client.send()
     assert reply.startswith("451 4.3.0" if broken == "transaction.mark" else "421 4.3.0")
     assert proxy.connect().send().startswith("250")
     assert len(sink.messages) == 1

@@ -37,6 +37,7 @@ _MAIN = {
     "smtp_dns_support_level": "disabled",
     "lmtp_dns_support_level": "disabled",
     "smtpd_authorized_xclient_hosts": "127.0.0.0/8",
+    "notify_classes": "",  # No reports to postmaster among the test's own mail.
     "in_flow_delay": "0",
     "smtpd_error_sleep_time": "0",
     "queue_run_delay": "1s",

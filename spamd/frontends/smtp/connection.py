@@ -40,6 +40,7 @@ class Connection(SMTP):
     line_length_limit = PIECE_BYTES  # To aiosmtpd, this is also the size of the read buffer.
 
     _reader: Any
+    _handler_coroutine: asyncio.Task[None] | None
     transport: asyncio.Transport | None
 
     def __init__(self, hostname: str, greeting: str, limits: Limits) -> None:
@@ -113,8 +114,10 @@ class Connection(SMTP):
         return not self.uses_tls
 
     def connection_lost(self, error: Exception | None) -> None:
-        super().connection_lost(error)
-        self._smtp_methods.clear()  # Bound methods are cycles, which would leave each connection to the collector.
+        if self._handler_coroutine:  # A failed TLS handshake reports the loss twice.
+            super().connection_lost(error)
+        # The cancelled task's traceback would keep the message in memory until the next full garbage collection.
+        self._handler_coroutine = None
 
     def _send_outbox(self, transport: asyncio.Transport) -> None:
         if self._outbox:
