@@ -7,9 +7,9 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def with_progress(messages: Iterable[T], doing: str, total: int | None = None) -> Iterable[T]:
+def with_progress(steps: Iterable[T], doing: str, total: int | None = None, unit: str = "messages") -> Iterable[T]:
     if not sys.stderr.isatty():
-        return messages
+        return steps
     from tqdm import tqdm
 
-    return tqdm(messages, doing, total, leave=False, unit=" messages")
+    return tqdm(steps, doing, total, leave=False, unit=f" {unit}")
