@@ -4,7 +4,19 @@ from msgspec import Struct, field
 
 from spamd.verdict import Finding
 
-SENDER_TRAITS: dict[str, str] = {}
+SENDER_TRAITS: dict[str, str] = {
+    "spf_pass": "The envelope sender's domain allows the client to send for it.",
+    "spf_fail": "The envelope sender's domain forbids the client to send for it (`-all`).",
+    "spf_softfail": "The envelope sender's domain doubts that the client sends for it (`~all`).",
+    "dkim_pass": "A DKIM signature is valid, whoever made it.",
+    "dkim_fail": "The message has a broken DKIM signature and no valid one.",
+    "author_authenticated": "SPF or DKIM passes for the domain in From, as DMARC aligns them. No policy is needed.",
+    "dmarc_fail": "The domain in From has a DMARC policy, and neither SPF nor DKIM passes for it.",
+    "dmarc_quarantine": "DMARC fails, and the domain asks that such mail be treated as spam.",
+    "dmarc_reject": "DMARC fails, and the domain asks that such mail be refused.",
+    "passed_on": "SPF, DKIM or DMARC fails, and the message says that it came by a mailing list or was forwarded.",
+    "correspondent": "The author is authenticated, and a logged-in user has written to that address.",
+}
 """The traits that sender checks can establish, each with its entry in the generated reference."""
 
 

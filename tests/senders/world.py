@@ -1,0 +1,89 @@
+"""The domains, keys and mail that the tests of sender checks share."""
+
+import asyncio
+import base64
+
+import dkim
+import nacl.signing
+from msgspec.structs import replace
+
+from spamd.config import load_config
+from spamd.envelope import Envelope
+from spamd.rules.loading import BUILTIN_FOLDER
+from spamd.scanner import Scanner
+from spamd.senders.checker import SenderChecker
+from tests.support.tools import make_mail
+
+GOOD, BAD = "192.0.2.10", "203.0.113.66"
+_KEY = nacl.signing.SigningKey(bytes(32))
+_KEY_RECORD = "v=DKIM1; k=ed25519; p=" + base64.b64encode(bytes(_KEY.verify_key)).decode()
+
+ZONES = {
+    "txt": {
+        "strict.example": ["v=spf1 include:_spf.strict.example -all", "site-verification=1"],
+        "_spf.strict.example": "v=spf1 ip6:2001:db8::/32 mx:strict.example ~all",
+        "_dmarc.strict.example": "v=DMARC1; p=reject; sp=quarantine",
+        "soft.example": f"v=spf1 ip4:{GOOD} ~all",
+        "exact.example": "v=spf1 -all",
+        "_dmarc.exact.example": "v=DMARC1; p=reject; adkim=s; pct=50",
+        "spammer.example": f"v=spf1 ip4:{BAD} -all",
+        "loop.example": "v=spf1 include:loop2.example -all",
+        "loop2.example": "v=spf1 include:loop.example -all",
+        "void.example": "v=spf1 a:a.void.example a:b.void.example a:c.void.example -all",
+        "macro.example": "v=spf1 exists:%{l}.%{ir}.macro.example -all",
+        "lame.example": "v=spf1 include:broken.example -all",
+    }
+    | {
+        f"s1._domainkey.{domain}.example": _KEY_RECORD
+        for domain in ("strict", "soft", "spammer", "mail.exact", "exact", "lists")
+    },
+    "a": {"out.strict.example": GOOD, "ann.10.2.0.192.macro.example": "127.0.0.2"},
+    "mx": {"strict.example": "out.strict.example"},
+    "refused": ["broken.example"],
+}
+
+
+def signed(raw, domain, selector="s1", canonical="relaxed", **options):
+    return (
+        dkim.sign(
+            raw,
+            selector.encode(),
+            domain.encode(),
+            base64.b64encode(bytes(_KEY)),
+            signature_algorithm=b"ed25519-sha256",
+            canonicalize=(canonical.encode(),) * 2,
+            **options,
+        )
+        + raw
+    )
+
+
+def mail_from(author, *top_headers, **headers):
+    return "".join(f"{line}\r\n" for line in top_headers).encode() + make_mail(author=author, **headers)
+
+
+def received(client, helo="out.example.net", protocol="ESMTPS"):
+    return f"Received: from {helo} (unknown [{client}])\r\n\tby mx.example.org (Postfix) with {protocol} id 4A; date"
+
+
+def names(verdict):
+    return {finding.name for finding in verdict.findings}
+
+
+class Site:
+    """Scans as the daemon does, with only the sender rules."""
+
+    def __init__(self, path):
+        config = load_config(path)
+        self.config = replace(config, rules=(BUILTIN_FOLDER / "senders.yaml", *config.rules))
+        self.scanner = Scanner.load(self.config)
+        self.checker = SenderChecker(self.config)
+
+    async def scan_async(self, raw, **envelope):
+        message, envelope = self.scanner.read(raw), Envelope(**envelope)
+        verdict = self.scanner.judge(message, envelope, await self.checker.check(message, envelope))
+        self.checker.remember(message, envelope, verdict)
+        return verdict
+
+    def scan(self, raw, **envelope):
+        return asyncio.run(self.scan_async(raw, **envelope))
