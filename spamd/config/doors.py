@@ -8,4 +8,5 @@ class Milter(Listener, frozen=True):
 
 
 class Spamc(Listener, frozen=True):
-    pass
+    allow_tell: bool = False
+    """Let clients teach the model, with `spamc -L`. The protocol has no login, so all who can connect may then."""

@@ -1,0 +1,206 @@
+"""Turns what a mail server sends to a milter into whole messages. No I/O. Nonsense is a ProtocolError."""
+
+import struct
+from typing import Literal
+
+from msgspec import Struct, field
+
+from spamd.envelope import Envelope
+from spamd.frontends.milter import wire
+from spamd.frontends.milter.wire import ProtocolError
+
+MAX_PACKET_BYTES = 2**20
+"""Body packets have 64 KB, and Postfix cuts a header at 100 KB (header_size_limit)."""
+MAX_HEADERS = 5000
+"""Postfix reads the headers from the top for each one that we delete."""
+MAX_RECIPIENT_BYTES = 2**21
+"""Some 50,000 addresses. `limits.recipients` does not apply: we could defer only the whole message, each time."""
+
+Excess = Literal["size", "recipients", "memory"]
+
+_START = struct.Struct("!IB").unpack_from
+_HEADER, _MACROS, _MAIL, _END = b"LDME"
+
+
+class Mail(Struct, frozen=True, kw_only=True):
+    envelope: Envelope
+    raw: bytes = b""
+    """With CRLF line ends. The mail server does not show its own Received header."""
+    headers: tuple[tuple[str, str], ...] = ()
+    """Names and all that follows the colon, folded with LF, one character for each byte."""
+    excess: Excess | None = None
+    """The limit that the message ran into. It then has no content."""
+
+
+class _Client(Struct):
+    address: str | None = None
+    name: str | None = None
+    helo: str | None = None
+    is_made_up: bool = False
+    """Postfix invents a client for non_smtpd_milters. That mail is in its queue, where a refusal makes a bounce."""
+
+
+class _Draft(Struct):
+    login: str | None = None
+    queue_id: str | None = None
+    sender: str | None = None
+    recipients: list[str] = field(default_factory=list)
+    recipient_bytes: int = 0
+    headers: list[bytes] = field(default_factory=list)
+    body: bytearray = field(default_factory=bytearray)
+    size: int = 0
+    excess: Excess | None = None
+
+
+class Decoder:
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self.replies = bytearray()
+        """For the caller to send and clear."""
+        self.has_quit = False
+        self.options = 0
+        self.messages_begun = 0
+        self._is_negotiated = False
+        self._buffer = b""
+        self._client = _Client()
+        self._draft = _Draft()
+
+    @property
+    def held_bytes(self) -> int:
+        return len(self._buffer) + self._draft.size
+
+    @property
+    def in_message(self) -> bool:
+        return self._draft.sender is not None
+
+    def feed(self, data: bytes) -> None:
+        self._buffer += data
+
+    def next_mail(self) -> Mail | None:
+        """Decodes up to the end of a message, or else all that has arrived."""
+        buffer, position, mail = self._buffer, 0, None
+        available = len(buffer)
+        while position + 5 <= available:
+            length, command = _START(buffer, position)
+            if not 0 < length <= MAX_PACKET_BYTES:
+                raise ProtocolError(f"a packet claims {length} bytes, so this is not a milter client")
+            start, end = position + 5, position + 4 + length
+            if end > available:
+                break
+            position = end
+            # Most packets are headers, and the macros that Postfix sends before each.
+            if command == _MACROS:
+                if length > 1 and buffer[start] in (_MAIL, _END):
+                    self._take_macros(buffer[start], buffer[start + 1 : end])
+            elif command == _HEADER and self.options & wire.NO_REPLY[b"L"]:
+                self._draft.headers.append(buffer[start:end])
+                self._draft.size += length + 1
+            elif (mail := self._take(buffer[start - 1 : start], buffer[start:end])) or self.has_quit:
+                break
+        self._buffer = buffer[position:]
+        self._enforce_limits()
+        return mail
+
+    def drop_content(self, excess: Excess) -> None:
+        """We may answer only at the end of the message, so the rest of it is read and thrown away."""
+        self._draft.excess = self._draft.excess or excess
+        self._draft.headers.clear()
+        self._draft.body.clear()
+        self._draft.size = 0
+
+    def _enforce_limits(self) -> None:
+        if self._draft.excess or self._draft.size > self._max_bytes or len(self._draft.headers) > MAX_HEADERS:
+            self.drop_content("size")
+
+    def _take(self, command: bytes, data: bytes) -> Mail | None:
+        if not self._is_negotiated and command != b"O":
+            raise ProtocolError("the client did not start by negotiating")
+        match command:
+            case b"O":
+                self.options, answer = wire.negotiate(data)
+                self.replies += answer
+                self._is_negotiated = True
+            case b"C":
+                self._client, self._draft = _client(data), _Draft()
+            case b"H":
+                self._client.helo = _first_text(data)
+            case b"M":
+                self._draft = _Draft(login=self._draft.login, sender=_address(data))
+                self.messages_begun += 1
+            case b"R":
+                self._draft.recipient_bytes += len(data) + 1
+                if self._draft.recipient_bytes > MAX_RECIPIENT_BYTES:
+                    self.drop_content("recipients")
+                else:
+                    self._draft.recipients.append(_address(data))
+            case b"L":
+                self._draft.headers.append(data)
+                self._draft.size += len(data) + 2
+            case b"B" | b"E":
+                self._draft.body += data
+                self._draft.size += len(data)
+                if command == b"E":
+                    return self._finish()
+            case b"A":
+                self._draft = _Draft()
+            case b"K":  # The connection goes on, for another SMTP client.
+                self._client, self._draft = _Client(), _Draft()
+            case b"Q":
+                self.has_quit = True
+            case b"T" | b"N" | b"U":
+                pass
+            case _:
+                raise ProtocolError(f"unknown command {command!r}")
+        if wire.NO_REPLY.get(command, 0) & ~self.options:
+            self.replies += wire.CONTINUE
+        return None
+
+    def _take_macros(self, stage: int, data: bytes) -> None:
+        words = data.decode(errors="replace").split("\0")
+        macros = dict(zip(words[::2], words[1::2], strict=False))
+        if stage == _MAIL:  # They come before the event.
+            self._draft.login = macros.get(wire.LOGIN_MACRO) or None
+        else:
+            self._draft.queue_id = macros.get(wire.QUEUE_ID_MACRO)
+
+    def _finish(self) -> Mail:
+        self._enforce_limits()
+        client, draft, self._draft = self._client, self._draft, _Draft()
+        envelope = Envelope(
+            sender=draft.sender,
+            recipients=tuple(draft.recipients),
+            client=client.address,
+            client_name=client.name,
+            helo=client.helo,
+            login=draft.login,
+            queue_id=draft.queue_id,
+            queued=client.is_made_up,
+        )
+        return Mail(envelope=envelope, excess=draft.excess) if draft.excess else self._assemble(draft, envelope)
+
+    def _assemble(self, draft: _Draft, envelope: Envelope) -> Mail:
+        *fields, _ = b"".join(draft.headers).decode("latin-1").replace("\r\n", "\n").split("\0")
+        if len(fields) != 2 * len(draft.headers):
+            raise ProtocolError("a header packet does not hold one name and one value")
+        values = fields[1::2] if self.options & wire.LEADING_SPACE else map(" ".__add__, fields[1::2])
+        headers = tuple(zip(fields[::2], values, strict=True))
+        block = "\n".join([*map(":".join, headers), "\n"]).replace("\n", "\r\n")
+        return Mail(envelope=envelope, raw=block.encode("latin-1") + draft.body, headers=headers)
+
+
+def _client(data: bytes) -> _Client:
+    """A name, then a letter for the family, and for IP a port and an address."""
+    name, _, rest = data.partition(b"\0")
+    client = _Client(name=None if name == b"unknown" or name.startswith(b"[") else _first_text(name))
+    if rest[:1] in (b"4", b"6"):
+        client.address = _first_text(rest[3:]).lower().removeprefix("ipv6:")
+        client.is_made_up = rest[1:3] == b"\0\0" and client.address in ("127.0.0.1", "::1")
+    return client
+
+
+def _first_text(data: bytes) -> str:
+    return data.partition(b"\0")[0].decode(errors="replace")
+
+
+def _address(data: bytes) -> str:
+    return _first_text(data).removeprefix("<").removesuffix(">")
