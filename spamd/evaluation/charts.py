@@ -13,9 +13,10 @@ from spamd.evaluation.tables import SCORER_NAMES
 from spamd.training.quality import Scores
 
 WIDTH, HEIGHT = 520, 340
-LEFT, RIGHT, TOP, BOTTOM = 62, 500, 12, 292
+LEFT, RIGHT, TOP, BOTTOM = 62, 492, 12, 292
 _HISTOGRAM_BINS = 60
 _HISTOGRAM_SPAN = (-15, 30)
+_NO_MESSAGES = 0.5  # The foot of a logarithmic axis of counts.
 
 
 class Axis(NamedTuple):
@@ -33,7 +34,11 @@ class Axis(NamedTuple):
         return [round(place, 1) for place in placed.tolist()]
 
     def marks(self) -> list[tuple[float, str]]:
-        return [(place, f"{tick:,g}") for place, tick in zip(self.place(self.ticks), self.ticks, strict=True)]
+        return [
+            (place, f"{tick:,g}")
+            for place, tick in zip(self.place(self.ticks), self.ticks, strict=True)
+            if tick != _NO_MESSAGES
+        ]
 
 
 class Series(NamedTuple):
@@ -65,7 +70,8 @@ def roc_chart(scores: Mapping[str, tuple[Scores, Scores]]) -> Chart:
             100 - 100 * np.searchsorted(ham, thresholds) / hams,
             100 * np.searchsorted(spam, thresholds) / spams,
         )
-        series.append(_series(SCORER_NAMES[name], name, x.place(tagged), y.place(missed)))
+        # In steps: on these axes a straight line across tied scores would promise results that no threshold gives.
+        series.append(_series(SCORER_NAMES[name], name, x.place(tagged.repeat(2)[:-1]), y.place(missed.repeat(2)[1:])))
     caption = "Each curve runs through every threshold; nearer the top left is better. Zero is drawn at the edge."
     return Chart("ROC", caption, x, y, series, "line")
 
@@ -80,7 +86,7 @@ def histogram_chart(ham: Scores, spam: Scores, threshold: float) -> Chart:
     counts = {name: np.histogram(values.clip(low, high), edges)[0] for name, values in (("ham", ham), ("spam", spam))}
     x = Axis("Combined score", ticks, LEFT, RIGHT)
     highest = max(int(count.max()) for count in counts.values())
-    y = Axis("Messages", [0.5, *_decades(1, max(highest, 10))], BOTTOM, TOP, logarithmic=True)
+    y = Axis("Messages", [_NO_MESSAGES, *_decades(1, max(highest, 10))], BOTTOM, TOP, logarithmic=True)
     series = [
         _series(name.capitalize(), name, x.place(edges.repeat(2)), y.place([0, *count.repeat(2), 0]))
         for name, count in counts.items()

@@ -42,7 +42,7 @@ def review(rebuild: Rebuild, threshold: float, recorded: Quality | None) -> Revi
     live, old, labels, examples = rebuild.live, rebuild.old_labels, rebuild.labels, rebuild.examples
     added = [message for message in labels if message not in old]
     relabelled = [message for message in old if old[message] != labels[message]]
-    if live is None or not (added or relabelled):
+    if not (live or old) or not (added or relabelled):
         return Review([Comparison("newest", recorded if live else None, rebuild.quality)], [])
 
     def points_by(model: Model) -> Callable[[int], float]:
@@ -53,7 +53,7 @@ def review(rebuild: Rebuild, threshold: float, recorded: Quality | None) -> Revi
         return measure(scores, [old.get(message, labels[message]) for message in messages], threshold)
 
     comparisons, objections = [], []
-    unseen = {message: points_by(live)(message) for message in _thinned(added, len(added))}
+    unseen: dict[int, float] = {}
     undisputed = {message: label for message, label in old.items() if label == labels[message]}
     if held_out := recent(undisputed if len(set(undisputed.values())) == 2 else old):
         excluded = set(held_out)
@@ -63,7 +63,8 @@ def review(rebuild: Rebuild, threshold: float, recorded: Quality | None) -> Revi
             return messages, train_mixed([(examples[message].features, given[message]) for message in messages])
 
         learned, baseline = trial(old)
-        unseen |= {
+        live = live or baseline.model  # It stands in for a damaged one.
+        unseen = {
             message: points
             for message, points in zip(learned, baseline.held_out.tolist(), strict=True)
             if old[message] != labels[message]
@@ -74,7 +75,9 @@ def review(rebuild: Rebuild, threshold: float, recorded: Quality | None) -> Revi
         )
         comparisons.append(Comparison("newest stored", before, after))
         objections += _losses(before, after)
-    if newest := recent({message: labels[message] for message in added}):
+    if live:
+        unseen |= {message: points_by(live)(message) for message in _thinned(added, len(added))}
+    if live and (newest := recent({message: labels[message] for message in added})):
         before, after = quality(points_by(live), newest), quality(rebuild.held_out.__getitem__, newest)
         comparisons.append(Comparison("newest added", before, after))
         if not old:  # The store was started anew beside a live model.
