@@ -144,8 +144,7 @@ def test_submission_ports_go_past_the_filter(site):
 def test_mail_waits_while_spamd_is_down(site):
     site.daemon.stop()
     code, _ = site.postfix.send(make_mail())
-    if site.queued:
-        wait_until(lambda: "status=deferred" in site.postfix.log)
+    wait_until(lambda: ("status=deferred" if site.queued else "connect to proxy filter") in site.postfix.log)
     assert (code, site.sink.messages) == (250 if site.queued else 451, [])
     site.daemon.start()
     if site.queued:

@@ -46,6 +46,7 @@ _MAIN = {
     # Postfix's own edits are off, so that a test can compare bytes.
     "local_header_rewrite_clients": "",
     "message_drop_headers": "",
+    "header_size_limit": "1000000",
 }
 _MASTER = """\
 pickup unix n - n 60 1 pickup
