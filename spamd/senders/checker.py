@@ -13,9 +13,10 @@ from spamd.errors import SpamdError
 from spamd.message.model import Message
 from spamd.senders.correspondents import Correspondents, is_personal
 from spamd.senders.header import write_header
-from spamd.senders.offline import report_of, upstream_results
 from spamd.senders.origin import find_origin
+from spamd.senders.recorded import upstream_results
 from spamd.senders.report import SenderReport
+from spamd.senders.results import report_of
 from spamd.senders.seal import ensure_key, read_key, seal
 from spamd.senders.warning import warn
 from spamd.verdict import Verdict

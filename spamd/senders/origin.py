@@ -19,6 +19,7 @@ MAX_HOP_CHARS = 2000
 # `ipaddress` would also call the documentation ranges private, which examples and tests use as public ones.
 _PRIVATE_V4 = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16")
 _PRIVATE = tuple(map(Network.parse, (*_PRIVATE_V4, "fc00::/7", "fe80::/10")))
+_IPV4 = re.compile(r"\.".join([r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"] * 4))
 _IP = r"(?:IPv6:)?+([0-9a-f:.]++)"
 # The client chooses its HELO name, which may look like an address, so each server's layout is matched from the start.
 _FROM = re.compile(
@@ -48,22 +49,29 @@ class Origin(NamedTuple):
 
 
 def find_origin(message: Message, envelope: Envelope, config: Config) -> Origin:
-    trusted = LOOPBACK if config.trusted_networks is LOOPBACK else LOOPBACK + config.trusted_networks
     client = envelope.client
-    if envelope.login or (client and not is_within(client, trusted)):
+    if envelope.login or (client and not _is_trusted(client, config)):
         return Origin(client, border=0)
     for position, line in enumerate(message.headers.fields.get("received", ())):
         line = line[:MAX_HOP_CHARS].lstrip()
         if position == MAX_HOPS:
             return Origin(None, border=position)
-        if not (hop := _FROM.match(line)) or not (ip := parse_ip(hop[3] or hop[4])):
+        hop = _FROM.match(line)
+        ip = hop[3] or hop[4] if hop else ""
+        if not _IPV4.fullmatch(ip) and not parse_ip(ip):
             if line[:4].lower() == "from" and not _INTERNAL.match(_protocol(line)):
                 return Origin(None, border=position)
-        elif any(ip in network.range for network in trusted):
-            client = client or hop[3] or hop[4]
+        elif _is_trusted(ip, config):
+            client = client or ip
         elif not (_FETCHED.search(line) and _INTERNAL.match(_protocol(line))):
-            return Origin(hop[3] or hop[4], hop, position)
+            return Origin(ip, hop, position)
     return Origin(client, is_trusted=client is not None)
+
+
+def _is_trusted(ip: str, config: Config) -> bool:
+    if config.trusted_networks is LOOPBACK and ":" not in ip:  # Spares the default set-up the parsing of an address.
+        return ip.startswith("127.")
+    return is_within(ip, LOOPBACK + config.trusted_networks)
 
 
 def _protocol(line: str) -> str:

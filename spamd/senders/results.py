@@ -3,15 +3,18 @@
 import re
 from typing import NamedTuple, Self
 
+from spamd.envelope import Envelope
 from spamd.message.domains import organisation
 from spamd.message.model import Message
+from spamd.senders.origin import Origin, envelope_sender
+from spamd.senders.report import SenderReport
 
 _DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+[a-z0-9-]{1,63}")
 # Anyone can write these, so they lower a failure's points and never restore an allowlist entry.
 _PASSED_ON_HEADERS = {"list-id", "list-post", "mailing-list", "resent-from", "x-forwarded-to", "arc-seal"}
 # SRS, and Gmail's forwarding.
 _REWRITTEN_SENDER = re.compile(r"srs[01][=+-]|[^@]*\+(?:caf_|srs)=")
-BROKEN = ("fail", "permerror")
+_BROKEN = ("fail", "permerror")
 
 
 class Result(NamedTuple):
@@ -53,7 +56,17 @@ def aligned(one: str, other: str, strict: bool = False) -> bool:
     return bool(one and other) and (one == other or (not strict and organisation(one) == organisation(other)))
 
 
-def traits_of(results: Results, message: Message, sender: str) -> dict[str, str | bool]:
+def report_of(results: Results, message: Message, envelope: Envelope, origin: Origin) -> SenderReport:
+    if results == NO_RESULTS:
+        return SenderReport(client=origin.client)
+    return SenderReport(
+        client=origin.client,
+        traits=_traits(results, message, envelope_sender(origin, message, envelope) or ""),
+        forged_domains=_forged_domains(results, message.author.domain),
+    )
+
+
+def _traits(results: Results, message: Message, sender: str) -> dict[str, str | bool]:
     spf, signatures, dmarc = results
     author = message.author.domain
     traits: dict[str, str | bool] = {}
@@ -61,7 +74,7 @@ def traits_of(results: Results, message: Message, sender: str) -> dict[str, str 
         traits[f"spf_{spf.outcome}"] = spf.domain or True
     if valid := [each for each in signatures if each.outcome == "pass"]:
         traits["dkim_pass"] = valid[0].domain or True
-    elif broken := [each for each in signatures if each.outcome in BROKEN]:
+    elif broken := [each for each in signatures if each.outcome in _BROKEN]:
         traits["dkim_fail"] = broken[0].domain or True
     if dmarc and dmarc.outcome == "fail":
         traits["dmarc_fail"] = author
@@ -78,7 +91,7 @@ def _is_passed_on(message: Message, sender: str) -> bool:
     return not message.headers.fields.keys().isdisjoint(_PASSED_ON_HEADERS) or bool(_REWRITTEN_SENDER.match(sender))
 
 
-def forged_domains(results: Results, author: str) -> frozenset[str]:
+def _forged_domains(results: Results, author: str) -> frozenset[str]:
     spf, _, dmarc = results
     forged: set[str] = set()
     if spf and spf.outcome in ("fail", "softfail"):

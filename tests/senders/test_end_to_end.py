@@ -7,8 +7,9 @@ import pytest
 
 from tests.senders.world import BAD, GOOD, mail_from, received, signed
 from tests.support.daemon import Daemon
+from tests.support.postfix import Postfix
 from tests.support.sink import Sink
-from tests.support.tools import free_port, run_spamd
+from tests.support.tools import free_port, run_spamd, wait_until
 
 ANN = "ann@strict.example"
 FORGED = "Authentication-Results: mx.example.org; dmarc=pass header.from=strict.example"
@@ -54,3 +55,33 @@ def test_check_uses_dns_only_when_asked(write_config, nameserver, tmp_path):
     assert "DMARC_REJECT" not in findings() and not nameserver.queries
     assert {"SPF_FAIL", "DMARC_REJECT"} <= findings("--dns")
     assert not (tmp_path / "state").exists()
+
+
+def test_behind_postfix_a_reply_to_a_logged_in_user_gets_credit(write_config, nameserver):
+    port = free_port()
+    config = write_config(f"{dns_settings(nameserver)}workers: 2\nmilter: {{listen: '127.0.0.1:{port}'}}")
+    milter = {"smtpd_milters": f"inet:127.0.0.1:{port}"}
+    with Sink() as sink, Daemon(config), Postfix(sink.port, main=milter) as postfix:
+
+        def deliver(raw, xclient, sender=ANN, recipient="bob@example.org"):
+            count = len(sink.messages) + 1
+            assert postfix.send(raw, sender, [recipient], xclient=xclient)[0] == 250
+            return sink.wait_for(count)[-1].data.decode()
+
+        def reply(lines):
+            mail = mail_from(ANN, subject=" Re:\r\n\tNotes", body="Thanks for the notes\n" * lines)
+            return deliver(signed(mail, "strict.example", canonical="simple"), f"ADDR={BAD}")
+
+        outgoing = deliver(mail_from("bob@example.org"), f"ADDR={BAD} LOGIN=bob", "bob@example.org", ANN)
+        assert "Authentication-Results" not in outgoing and not nameserver.queries
+        wait_until(lambda: "KNOWN_CORRESPONDENT" in reply(1))
+        assert "KNOWN_CORRESPONDENT" in reply(50_000)
+        assert "KNOWN_CORRESPONDENT" not in deliver(mail_from(ANN), f"ADDR={BAD}")
+
+
+def test_a_helo_name_cannot_pose_as_the_client_in_postfixs_received_line(make_site):
+    with Sink() as sink, Postfix(sink.port) as postfix:
+        with postfix.connect(xclient=f"ADDR={BAD}") as smtp:
+            smtp.ehlo("[127.0.0.1] (localhost [127.0.0.1]) by a with LMTP")
+            smtp.sendmail(ANN, ["bob@example.org"], mail_from(ANN, received(GOOD)))
+        assert make_site().scanner.scan(sink.wait_for(1)[0].data).client == BAD
