@@ -3,9 +3,9 @@
 import logging
 import socket
 
+from spamd.frontends.clients import Clients
+from spamd.frontends.connection import Connection, ConnectionDoor
 from spamd.frontends.milter import wire
-from spamd.frontends.milter.clients import Clients
-from spamd.frontends.milter.connection import Connection, ConnectionDoor
 from spamd.frontends.milter.decoder import MAX_HEADERS, Decoder, Excess, Mail
 from spamd.frontends.milter.edits import header_edits
 from spamd.frontends.service import Scan

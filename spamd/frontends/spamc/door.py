@@ -8,8 +8,8 @@ import logging
 from msgspec.structs import replace
 
 from spamd.errors import SpamdError
-from spamd.frontends.milter.clients import Clients, Refusal
-from spamd.frontends.milter.connection import Connection, ConnectionDoor
+from spamd.frontends.clients import Clients, Refusal
+from spamd.frontends.connection import Connection, ConnectionDoor
 from spamd.frontends.spamc import responses
 from spamd.frontends.spamc.decoder import Decoder, Refused, Request, Status
 from spamd.frontends.spamc.requests import lesson, message_and_envelope

@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Coroutine
 from typing import Any, ClassVar, cast
 
-from spamd.frontends.milter.clients import Clients, Refusal
+from spamd.frontends.clients import Clients, Refusal
 from spamd.frontends.service import Service
 from spamd.printable import printable
 
