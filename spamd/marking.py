@@ -6,6 +6,7 @@ import re
 from spamd.config import Config
 from spamd.message.headers import header_end
 from spamd.message.mime import first_header_offset
+from spamd.senders.header import SEAL_START, server_name
 from spamd.verdict import Verdict
 
 MAX_STARS = 50
@@ -15,8 +16,6 @@ _VALUE = rb"[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)"
 # These match from the line break before the header, a literal start being the fast one.
 _MAYBE_RESERVED = re.compile(rb"\n((?i:x-spam(?:-[!-9;-~]*+)?|authentication-results))" + _VALUE)
 _SUBJECT = re.compile(rb"\n(?i:subject)" + _VALUE)
-_COMMENT = re.compile(r"\([^()]*+\)")
-_SERVER_NAME = re.compile(r'[\s"]*+([^\s;"]*+)')
 
 
 def verdict_headers(verdict: Verdict) -> list[tuple[str, str]]:
@@ -49,10 +48,9 @@ def is_reserved(name: str, value: str, config: Config) -> bool:
     name = name.lower()
     if name != "authentication-results":
         return name == "x-spam" or name.startswith("x-spam-")
-    server = _SERVER_NAME.match(_COMMENT.sub(" ", value))
     hostname = config.hostname.lower()
     # Where an upstream checker writes under the same name, its header is not a forgery.
-    return bool(server and server[1].lower() == hostname and hostname not in config.authentication.trusted_upstreams)
+    return server_name(value) == hostname and hostname not in config.authentication.trusted_upstreams
 
 
 def tag_subject(value: bytes, tag: str) -> bytes:
@@ -92,20 +90,22 @@ def mark(raw: bytes, verdict: Verdict, config: Config) -> bytes:
 
 
 def unmark(raw: bytes, config: Config) -> bytes:
-    """The message without what `mark` adds, so that the model never learns from its own verdicts."""
-    start, end, block = _unmarked_headers(raw, config)
+    """The message without our verdict, so that the model never learns from that. Sealed sender checks stay."""
+    start, end, block = _unmarked_headers(raw, config, keep_sealed=True)
     if config.subject_tag and (subject := _SUBJECT.search(block)):
         block = block[: subject.start(1)] + _without_tag(subject[1], config.subject_tag) + block[subject.end(1) :]
     return b"".join((raw[:start], block[1:], memoryview(raw)[end:]))
 
 
-def _unmarked_headers(raw: bytes, config: Config) -> tuple[int, int, bytes]:
+def _unmarked_headers(raw: bytes, config: Config, keep_sealed: bool = False) -> tuple[int, int, bytes]:
     """The header block's offsets, and the block without reserved headers, behind one extra LF."""
     start = first_header_offset(raw)
     end, _ = header_end(raw, start, len(raw))
 
     def keep(header: re.Match[bytes]) -> bytes:
-        return b"" if is_reserved(header[1].decode(), header[2][:1000].decode("latin-1"), config) else header[0]
+        name, value = header[1].decode(), header[2].decode("latin-1")
+        is_kept = not is_reserved(name, value, config) or (keep_sealed and name[0] in "Aa" and SEAL_START in value)
+        return header[0] if is_kept else b""
 
     return start, end, _MAYBE_RESERVED.sub(keep, b"\n" + raw[start:end])
 
