@@ -47,7 +47,7 @@ class Config(Section, frozen=True):
     hostname: str = field(default_factory=lambda: os.uname().nodename)
     """Our name in greetings and in `Authentication-Results`. The default is the machine's name."""
     trusted_networks: tuple[Network, ...] = LOOPBACK
-    """Your own mail servers. When the client is one of these, or unknown, the first Received hop outside them counts."""
+    """Your own mail servers. If the client is unknown or one of these, the first Received hop outside them counts."""
     workers: Literal["auto"] | Count = 1
     """Scanning processes. `auto` starts one for each core."""
     keep_messages_days: Days = 0
