@@ -215,7 +215,7 @@ def _from_records(path: str | Path, records: list[_Row]) -> Corpus:
 
 
 def _one_spelling(labels: list[str]) -> list[str]:
-    """Typed labels that differ only in case, width, spacing or a final full stop are one class, under its commonest spelling."""
+    """Labels that differ only in case, width, spacing or a final full stop all take their commonest spelling."""
     commonest: dict[str, str] = {}
     spellings = {label: commonest.setdefault(_plain(label), label) for label, _ in Counter(labels).most_common()}
     return [spellings[label] for label in labels]

@@ -89,3 +89,10 @@ def test_only_scikit_learns_own_methods_need_it():
     assert run("train --index index --model model").returncode == 0
     assert json.loads(run("predict --model model --json").stdout)["label"] == "Food & Drink"
     assert "`text` extra" in run("train --index index --model model --method mlp").stderr
+
+
+def test_the_manuals_python_example_runs():
+    manual = (Path(__file__).parents[2] / "docs/text.md").read_text()
+    example = {}
+    exec(manual.split("```python")[1].split("```")[0], example)
+    assert example["prediction"].label == "c"
