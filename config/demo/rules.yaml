@@ -5,4 +5,4 @@ rules:
   - name: DEMO_BANNER_OFFER
     description: Offers a banner exchange
     phrase: banner exchange
-    score: 4
+    score: 3

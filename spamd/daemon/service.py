@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from spamd.config import Config
 from spamd.daemon.isolation import Allowance, run_isolated
+from spamd.daemon.learning import Learner
 from spamd.daemon.log import log_message
 from spamd.daemon.snapshot import with_time_limit
 from spamd.envelope import Envelope
@@ -41,6 +42,7 @@ class _Live(NamedTuple):
 class WorkerService:
     def __init__(self, scanner: Scanner) -> None:
         self.fork_lock = asyncio.Lock()
+        self._learner = Learner(self.fork_lock)
         self._forks = asyncio.Semaphore(MAX_FORKS)
         self._huge_forks = asyncio.Semaphore(MAX_HUGE_FORKS)
         self._live = _Live(scanner, _hasty(scanner), SenderChecker(scanner.config))
@@ -79,7 +81,7 @@ class WorkerService:
         raise SpamdError("this daemon has no quarantine")
 
     async def learn(self, raw: bytes, label: Literal["ham", "spam"] | None, user: str) -> bool:
-        raise SpamdError("this daemon takes no corrections; use spamd learn")
+        return await self._learner.learn(self.scanner, raw, label, user)
 
     def record(self, scan: Scan, door: str, outcome: str) -> None:
         log_message(scan, door, outcome)

@@ -1,5 +1,6 @@
 """Builds the next Scanner from the last good one. Config, rules and model each succeed or fail by themselves."""
 
+import gc
 import os
 import shutil
 from collections.abc import Iterator
@@ -45,10 +46,13 @@ def reload_settings(path: Path | None, last: Scanner) -> Reloaded:
         config = reduce(lambda new, key: _with_setting(new, key, _setting(last.config, key)), needs_restart, wanted)
     except Exception as error:
         errors.append(refusal("config", error))
+    gc.disable()  # Collections would nearly double the time that long lists take, and each one stops all mail.
     try:
         rules = load_rules(config)
     except Exception as error:
         errors.append(refusal("rules", error))
+    finally:
+        gc.enable()
     try:
         scanner = Scanner(config, rules, last.model)
         warm_up(scanner)

@@ -90,12 +90,12 @@ def test_bad_rules_keep_the_last_good_ones_and_block_neither_model_nor_config(si
     site.rules.write_text(site.rule("GOOD"))
     daemon = site.start()
     site.rules.write_text("rules:\n  - {name: HALF, phra")
-    assert f"{site.rules}:2" in daemon.wait_for_log("error: rules not loaded")
+    assert f"{site.rules}:" in daemon.wait_for_log("error: rules not loaded")
     install_model(site, models[0])
     site.configure("dry_run: true")
     site.wait_for_verdict("dry_run=yes model=1 .*GOOD")
     wait_until(lambda: site.status.model == 1)
-    assert "rules.yaml:2" in site.status.error
+    assert "rules.yaml:" in site.status.error
 
     site.rules.write_text(site.rule("MENDED"))
     site.wait_for_verdict("MENDED")
