@@ -30,9 +30,10 @@ NOT_FITTED = ("gtube.yaml", "senders.yaml", SCORES.name)
 
 HIGHEST_SCORE = 3.5  # No rule tags alone.
 # Public ham has few receipts and newsletters, so it can show that a rule is unsafe, but not that it is safe.
-MOST_GAIN = 0.3
-HAM_WEIGHT = 30.0
-PULL = 12.0
+MOST_GAIN = 0.2
+HAM_WEIGHT = 10.0
+STEEPNESS = 2.0  # Log-odds a point. Ham that stays well under the threshold then pulls little.
+PULL = 15.0
 STEPS = 5000
 
 Hits = tuple[frozenset[str], bool]
@@ -65,10 +66,10 @@ def fit(counts: Counter[Hits], stated: dict[str, float]) -> NDArray[np.float64]:
     weights = np.sqrt(list(counts.values())) * np.where(is_spam, 1, HAM_WEIGHT)
     prior = np.array(list(stated.values()))
     highest = np.minimum(prior + MOST_GAIN, HIGHEST_SCORE)
-    step = 1 / (np.linalg.norm(fired.T * weights @ fired, 2) / 4 + PULL)
+    step = 1 / (STEEPNESS * np.linalg.norm(fired.T * weights @ fired, 2) / 4 + PULL)
     scores = prior
     for _ in range(STEPS):
-        chance = 1 / (1 + np.exp(Thresholds().tag - fired @ scores))
+        chance = 1 / (1 + np.exp(STEEPNESS * (Thresholds().tag - fired @ scores)))
         slope = fired.T @ (weights * (chance - is_spam)) + PULL * (scores - prior)
         scores = np.clip(scores - step * slope, 0.1, highest)
     return scores

@@ -41,10 +41,11 @@ rules:
       no_match: Invoice 12.pdf
 
   - name: LURE_IN_ATTACHMENT
-    description: A doubtful or free-mail sender puts a lure in the subject and the rest in a file, out of a filter's sight.
+    description: A suspect or free-mail sender puts a lure in the subject and the rest in a file, out of a filter's sight.
     in: attachment
     regex: '\.(pdf|docx?|rtf|jpe?g|png|gif)$'
-    all: [{trait: little_text}, {rule: [_LURE, _PITCH, _FORTUNE, _CHARGE]}, {rule: [_DOUBTFUL, _STRANGER]}]
+    all: [{trait: little_text}, {rule: [_LURE, _PITCH, _FORTUNE, _CHARGE]}]
+    any: [{rule: _SUSPECT}, {trait: from_free_mail, rule: _STRANGER}]
     not: {rule: _CONVERSATION}
     score: 1.5
     examples:

@@ -13,17 +13,17 @@ rules:
     description: Invisible characters or stray marks break up words in the subject or sender's name.
     in: [subject, from_name]
     regex: '(?-i)[A-Za-z][\x{ad}\x{200b}-\x{200f}\x{2060}-\x{2064}\x{feff}\x{32f}-\x{36f}\x{70f}\x{e0000}-\x{e01ef}]+[A-Za-z]'
-    min_count: 2
+    min_count: 3
     score: 2.8
     examples:
-      match: "Pa\u200byme\u200bnt"
+      match: "Pa\u200byme\u200bnt d\u200bue"
       no_match: "Sale\u200b today"
 
   - name: STYLED_LETTERS
-    description: The subject or the sender's name is written in mathematical or enclosed letters, by a stranger.
+    description: The sender's name, or a stranger's subject, is written in mathematical or enclosed letters.
     in: [subject, from_name]
-    regex: '(?-i)[\x{1d400}-\x{1d7cb}\x{24b6}-\x{24e9}\x{1f130}-\x{1f169}]{2}'
-    trait: [name_unlike_domain, links_leave_sender]
+    regex: &styled '(?-i)[\x{1d400}-\x{1d7cb}\x{24b6}-\x{24e9}\x{1f130}-\x{1f169}]{2}'
+    any: [{rule: _STRANGER}, {in: from_name, regex: *styled}]
     not: {rule: _CONVERSATION}
     score: 2.2
     examples:
@@ -43,32 +43,39 @@ rules:
 
   - name: DISGUISED_TEXT
     description: Words in the text have look-alike or invisible characters inside them.
-    trait: disguised_words
+    all: [{trait: disguised_words}, {trait: [name_unlike_domain, links_leave_sender]}]
     not: {rule: _CONVERSATION}
     score: 2.2
     examples:
-      match: {body: Yоur pаyment is lаte}
-      no_match: {body: "Привет, Anna \u200c \u200c \u200c"}
+      match: {from: Offers <a@example.com>, body: Yоur pаyment is lаte}
+      no_match: {from: Offers <a@example.com>, body: "Привет, Anna \u200c \u200c \u200c"}
 
   - name: MOSTLY_HIDDEN_TEXT
     description: Most of the text is hidden from the reader, to dilute what a filter sees.
-    all: [{trait: mostly_hidden_text}, {trait: [name_unlike_domain, links_leave_sender]}]
+    all: [{trait: mostly_hidden_text}, {trait: name_unlike_domain}]
     score: 1.8
     examples:
       match:
         from: Offers <a@example.com>
-        html: >-
-          Win<p hidden>a b c d e f g h i j k l m n o p q r s t u v w x y z a b c d e f g h i j k l m n o p q r s t u v
-          w x y z a b c d e f g h i j k l m n o p q r s t u v w x y z a b c d e f g h i j k l m n o p q r s t u v w x
-          y z a b c d e f g h i j k l m n o p q r s t u v w x y z
+        html: |
+          Win<p hidden>
+          garden,window,silver,orange,pencil,forest,bridge,summer,winter,candle,basket,rabbit,meadow,copper,valley
+          garden,window,silver,orange,pencil,forest,bridge,summer,winter,candle,basket,rabbit,meadow,copper,valley
+          garden,window,silver,orange,pencil,forest,bridge,summer,winter,candle,basket,rabbit,meadow,copper,valley
+          garden,window,silver,orange,pencil,forest,bridge,summer,winter,candle,basket,rabbit,meadow,copper,valley
+          garden,window,silver,orange,pencil,forest,bridge,summer,winter,candle,basket,rabbit,meadow,copper,valley
+          garden,window,silver,orange,pencil,forest,bridge,summer,winter,candle,basket,rabbit,meadow,copper,valley
+          garden,window,silver,orange,pencil,forest,bridge,summer,winter,candle,basket,rabbit,meadow,copper,valley
+          garden,window,silver,orange,pencil,forest,bridge,summer,winter,candle,basket,rabbit,meadow,copper,valley
       no_match: {from: Offers <a@example.com>, html: Sale<p hidden>Our spring range is here}
 
   - name: HIDDEN_FRAGMENTS
     description: Hidden scraps are strewn through the text, to break up its words.
-    trait: hidden_fragments
+    all: [{trait: hidden_fragments}, {trait: [name_unlike_domain, links_leave_sender]}]
     score: 2.2
     examples:
       match:
+        from: Offers <a@example.com>
         html: >-
           <style>.x{display:none}</style>V<i class=x>1</i>e<i class=x>2</i>r<i class=x>3</i>i<i class=x>4</i>f<i
           class=x>5</i>y<i class=x>6</i> y<i class=x>7</i>o<i class=x>8</i>u<i class=x>9</i>r<i class=x>a</i> c<i
@@ -77,8 +84,7 @@ rules:
 
   - name: PLAIN_PART_DIFFERS
     description: The plain-text copy says something quite different from the HTML that is shown.
-    rule: _LINKS_AWAY
-    trait: plain_part_differs
+    all: [{rule: _LINKS_AWAY}, {trait: plain_part_differs}]
     score: 1.3
     examples:
       match:
@@ -90,12 +96,21 @@ rules:
 
   - name: PICTURE_ONLY
     description: The message is a picture that links somewhere, from a stranger, with next to no text.
-    all: [{trait: linked_picture_only}, {trait: [name_unlike_domain, links_leave_sender]}]
+    all: [{trait: linked_picture_only}, {any: [{trait: name_unlike_domain}, {rule: _SUSPECT}]}]
     not: {rule: _CONVERSATION}
     score: 1.6
     examples:
-      match: {html: <a href="https://other.example/"><img src="a.png"></a>}
+      match: {from: Offers <a@example.com>, html: <a href="https://other.example/"><img src="a.png"></a>}
       no_match: {html: <img src="cid:photo">}
+
+  - name: BORROWED_PICTURE
+    description: A stranger's logo or banner comes from a free picture host, which a firm's own mail has no need of.
+    all: [{trait: has_html}, {rule: _STRANGER}, {trait: borrowed_picture}]
+    not: {rule: _CONVERSATION}
+    score: 1.2
+    examples:
+      match: {from: Offers <a@example.com>, html: <img src="https://i.imgur.com/a.png">}
+      no_match: {from: Offers <a@example.com>, html: <img src="https://example.com/a.png">}
 
   - name: MISUSED_CONTAINER
     description: HTML is wrapped in a kind of MIME container in which some filters do not look for it.

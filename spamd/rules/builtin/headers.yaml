@@ -2,20 +2,14 @@
 rules:
   - name: _CONVERSATION
     description: A reply or a forwarded message, which may quote anything.
-    in: subject
-    any:
-      - regex: '^(\[[^\]]*\] *)*(fwd?|wg|tr|rv|enc|doorst|转发) *[:：]'
-        all: {in: body, regex: '(from|von|de|van|da|发件人) ?:.*@|forwarded', folded: true}
-      - {in: header:in-reply-to, regex: '@', all: {in: subject, regex: '(^|[\s\]])(re|aw|r|sv|antw|res|回复) *[:：]'}}
+    trait: in_conversation
     examples:
       match: {subject: "Re: lunch", headers: {in-reply-to: <1@example.org>}}
       no_match: {subject: "Re: lunch"}
 
   - name: FALSE_REPLY
     description: A lure or a sales pitch poses as a reply, but answers no message.
-    in: subject
-    regex: '^(re|aw|fwd?) *:'
-    all: [{rule: [_LURE, _PITCH]}, {rule: _LINKS_AWAY}, {rule: _STRANGER}]
+    all: [{rule: [_LURE, _PITCH]}, {in: subject, regex: '^(re|aw|fwd?) *:'}, {rule: _LINKS_AWAY}, {rule: _STRANGER}]
     score: 1.2
     examples:
       match: {from: Offers <a@example.com>, subject: "Re: you have won", html: <a href="//a.example">Go</a>}
@@ -31,16 +25,23 @@ rules:
 
   - name: IMPOSSIBLE_TIME_ZONE
     description: The Date header names a time zone that does not exist.
-    in: header:date
-    regex: ':\d\d [+-]((1[5-9]|[2-9]\d)\d\d|\d\d[6-9]\d)\b'
+    trait: impossible_time_zone
     score: 2
     examples:
-      match: Mon, 05 Jan 2026 10:00:00 -1900
-      no_match: Mon, 05 Jan 2026 10:00:00 +1345
+      match: {headers: {date: "Mon, 05 Jan 2026 10:00:00 -1900"}}
+      no_match: {headers: {date: "Mon, 05 Jan 2026 10:00:00 +1345"}}
+
+  - name: MESSAGE_ID_MALFORMED
+    description: A suspect message has a Message-ID that no ordinary mail program would write.
+    all: [{trait: has_html}, {trait: message_id_is_malformed}, {rule: _SUSPECT}]
+    score: 0.8
+    examples:
+      match: {from: PayPal <a@example.com>, html: Hello, headers: {message-id: "12345"}}
+      no_match: {from: PayPal <a@example.com>, html: Hello}
 
   - name: UNFILLED_RANDOM_FIELD
-    description: A header still holds a bulk mailer's placeholder for random text.
-    in: [subject, header:from, header:message-id]
+    description: The subject or sender still holds a bulk mailer's placeholder for random text.
+    in: [subject, from_name, from_address]
     regex: '[\[{%#$](rand(om)?|rnd)[a-z_]*[\d_,-]*[\]}%#]|\[(an?|al|n)_?\d\d?\]'
     not: {rule: _CONVERSATION}
     trait: has_html
@@ -69,14 +70,23 @@ rules:
       no_match: Advice on rates
 
   - name: ADDRESS_AS_NAME
-    description: A doubtful message uses the reader's address in its subject or greeting, for want of a name.
+    description: A suspect message uses the reader's address in its subject or greeting, for want of a name.
     any:
       - {in: [subject, from_name], regex: '@', trait: recipient_in_subject}
       - in: body
         folded: true
-        regex: '\b(dear|hello|hi|hallo|ola|hola|bonjour|beste|prezado\S*|gentile|congratulations),? [a-z0-9._-]+@[a-z]'
-    rule: _DOUBTFUL
+        regex: '\b(dear|hello|hi|hallo|ola|hola|bonjour|beste|prezado\S*|gentile|congratulations)[,:]? \(?[a-z0-9._-]+@'
+    rule: _SUSPECT
     score: 1
     examples:
       match: {from: PayPal <a@example.com>, subject: For reader@example.org}
       no_match: {subject: For reader@example.org}
+
+  - name: SUBJECT_SHOUTS
+    description: A suspect message's subject is in capitals, or full of alarm signs.
+    any: [{in: subject, regex: '[!?$]{2}|[⚠❗‼🚨🔞⛔🚫❌🎁💰💋🔥✅🔔📦🎉🏆]'}, {rule: [_LURE, _PITCH], trait: shouting}]
+    rule: _SUSPECT
+    score: 0.6
+    examples:
+      match: {from: PayPal <a@example.com>, subject: ⚠ Notice}
+      no_match: {subject: ⚠ Notice}

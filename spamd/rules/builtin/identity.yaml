@@ -16,22 +16,44 @@ rules:
       match: {from: Lidl Herbstaktion <a@example.com>}
       no_match: {from: Brightdesk Microsoft licensing <a@brightdesk.example>}
 
-  - name: BRAND_IN_SUBJECT
-    description: A lure's subject or copyright line claims a brand, and the sender is neither that brand nor who it says.
-    all: [{rule: _LURE}, {trait: [subject_mentions_brand, footer_claims_brand]}, {rule: _STRANGER}]
+  - name: BRAND_FROM_NOWHERE
+    description: The sender takes a brand's name, and writes from a free mailbox or links to neither of them.
+    rule: BRAND_AS_NAME
+    all: {trait: [from_free_mail, links_leave_sender]}
+    score: 1
+    examples:
+      match: {from: PayPal <a_b@gmail.com>}
+      no_match: {from: PayPal <a@example.com>, body: "https://example.com/"}
+
+  - name: BRAND_THROUGH_AGENT
+    description: The sender's name is a brand's, at an unknown domain that may or may not mail on its behalf.
+    rule: _LURE
+    trait: brand_through_agent
+    score: 0.8
+    examples:
+      match: {from: IKEA <ikea@polls.example>, body: "A short survey: https://polls.example/1"}
+      no_match: {from: IKEA <ikea@ikea.de>, body: "A short survey: https://polls.example/1"}
+
+  - name: BRAND_IN_LURE
+    description: A stranger's lure claims a brand in its subject, first words or copyright line.
+    all:
+      - rule: _LURE
+      - rule: _STRANGER
+      - any: [{trait: [links_leave_sender, from_free_mail]}, {rule: CHEAP_SUFFIX}]
+      - trait: [subject_mentions_brand, text_claims_brand]
     not: {rule: [BRAND_AS_NAME, BRAND_IN_NAME]}
     score: 1.8
     examples:
-      match: {from: Billing <a@example.com>, subject: "Netflix: your payment failed"}
-      no_match: {from: Felt Shop <a@felt.example>, subject: Your PayPal payment failed}
+      match: {from: Billing <a@example.com>, subject: "Netflix: payment failed", body: "https://a.example/"}
+      no_match: {from: Billing <a@felt.example>, subject: PayPal payment failed, body: "https://felt.example/"}
 
   - name: BRAND_LINKS_ELSEWHERE
     description: The sender appears to be a well-known brand, but none of the links leads there.
-    trait: brand_links_elsewhere
-    score: 2.2
+    all: [{trait: has_html}, {trait: brand_links_elsewhere}]
+    score: 1
     examples:
-      match: {from: Netflix <a@netflix.com>, body: "https://pay.example.net/"}
-      no_match: {from: Netflix <a@netflix.com>, body: "https://u1.ct.sendgrid.net/"}
+      match: {from: Netflix <a@netflix.com>, html: "https://pay.example.net/"}
+      no_match: {from: Netflix <a@netflix.com>, html: "https://u1.ct.sendgrid.net/"}
 
   - name: LOOK_ALIKE_DOMAIN
     description: The sender's domain or a lure's link imitates a brand's domain.
@@ -54,11 +76,10 @@ rules:
   - name: NAME_IS_BAIT
     description: The sender's name is an alarm or a slogan.
     in: from_name
-    any:
-      - phrase: [congratulations, congrats, you won, winner, urgent, final notice, last chance, payment declined,
-          payment failed, action required, breaking news, free spins, glückwunsch, gewinner, gefeliciteerd,
-          félicitations, parabéns, felicidades, urgente, aviso importante]
-      - regex: ['[!?]{2}|[⚠❗‼🚨🔞🎁💰💋🔥✅✔🔔📦💲]', '^[*_#=~]|[a-z]_+[a-z]+_+[a-z]|(?-i:[A-Za-z]_[A-Z])|\*\*']
+    regex:
+      - 'congrat|you.?won|\bwinner\b|\burgente?\b|final.notice|last.chance|declined|failed|action.required|free.spins'
+      - 'glückwunsch|\bgewinner\b|gefeliciteerd|félicitations|parabéns|felicidades|aviso.importante'
+      - '[!?]{2}|[⚠❗‼🚨🔞🎁💰💋🔥✅✔🔔📦💲❤💕😍🍆]|^[*_#=~]|[a-z]_+[a-z]+_+[a-z]|(?-i:[A-Za-z]_[A-Z])|\*\*'
     trait: has_html
     rule: _STRANGER
     score: 1.8
@@ -67,8 +88,8 @@ rules:
       no_match: {from: Pizza Palace 🔥 <a@pizzapalace.example>, html: Hello}
 
   - name: DEPARTMENT_AT_FREE_MAIL
-    description: A lure comes from a free mailbox that calls itself a department, such as "Billing Team".
-    rule: _LURE
+    description: A lure or a bill comes from a free mailbox that calls itself a department, such as "Billing Team".
+    rule: [_LURE, _CHARGE]
     all: [{trait: from_free_mail}, {trait: name_is_department}]
     score: 1.8
     examples:
@@ -77,31 +98,31 @@ rules:
 
   - name: RANDOM_SENDER_DOMAIN
     description: The sender's domain looks like random letters, and not like the sender's name.
-    all: [{trait: random_sender_domain}, {trait: has_html}, {rule: _STRANGER}]
+    all: [{trait: has_html}, {rule: _STRANGER}, {trait: random_sender_domain}]
     score: 2
     examples:
       match: {from: Offers <a@xkqzvbtw.example>, html: Hello}
       no_match: {from: Offers <a@herbstschmuck.example>, html: Hello}
 
   - name: RANDOM_SENDER_PREFIX
-    description: The sender's mailbox or subdomain looks like random letters, and the links lead elsewhere.
-    rule: _LINKS_AWAY
-    all: [{rule: _STRANGER}, {trait: random_sender_prefix}]
-    score: 1.2
+    description: A stranger's mailbox or subdomain looks like random letters.
+    all: [{trait: has_html}, {rule: _STRANGER}, {trait: random_sender_prefix}]
+    not: {rule: _CONVERSATION}
+    score: 1
     examples:
-      match: {from: Offers <xkqzvbtw@example.com>, html: <a href="https://other.example/">Go</a>}
-      no_match: {from: Offers <news@example.com>, html: <a href="https://other.example/">Go</a>}
+      match: {from: Offers <xkqzvbtw@example.com>, html: Hello}
+      no_match: {from: Offers <news@example.com>, html: Hello}
 
   - name: SENDER_ON_FREE_HOSTING
     description: The sender's domain is one that a hosting service hands out to anyone.
     in: from_address
-    regex: '\.(firebaseapp\.com|web\.app|onmicrosoft\.com|appspot\.com|duckdns\.org|ddns\.net|hstgr\.cloud|amazonaws\.com)$'
-    trait: has_html
+    regex: '\.(firebaseapp\.com|web\.app|onmicrosoft\.com|appspot\.com|duckdns\.org|ddns\.net|hstgr\.cloud)$'
+    all: [{trait: has_html}, {trait: [name_unlike_domain, links_leave_sender]}]
     not: {trait: from_recipients_domain}
     score: 2
     examples:
-      match: {from: noreply@app-1f3.firebaseapp.com, html: Hello}
-      no_match: {from: noreply@example.com, html: Hello}
+      match: {from: Billing <noreply@app-1f3.firebaseapp.com>, html: Hello}
+      no_match: {from: noreply@chess.firebaseapp.com, html: "https://chess.firebaseapp.com/"}
 
   - name: SENDER_ABUSED_SUFFIX
     description: The sender's domain ends in a suffix that is mostly sold for throw-away use.
@@ -144,32 +165,40 @@ rules:
 
   - name: FROM_MALFORMED
     description: The From header has stray separators, so that filters and mail clients read different senders.
-    in: header:from
-    regex: '[,;][\s_"''.,;-]*<|>\s*<|<\s*>'
-    all: [{trait: from_is_malformed}, {trait: has_html}]
+    all: [{trait: has_html}, {trait: from_is_malformed}]
     score: 2.5
     examples:
       match: {from: '"Bank", <a@example.com>', html: Hello}
       no_match: {from: '"Lee, Ann," <a@example.com>', html: Hello}
 
   - name: REPLY_TO_FREE_MAIL
-    description: Replies to a lure or an offer of money are diverted to a free mailbox.
-    rule: [_LURE, _FORTUNE, _PROPOSAL]
+    description: Replies to an offer of money or a lure are diverted to a free mailbox.
+    any:
+      - rule: [_FORTUNE, _STORY, _PROPOSAL, _STRANGERS_GREETING]
+      - {rule: [_LURE, _PITCH], trait: name_unlike_reply_address}
     trait: replies_to_free_mail
-    not: {trait: from_recipients_domain}
-    score: 1.8
+    not: [{trait: from_recipients_domain}, {rule: _CONVERSATION}]
+    score: 2.2
     examples:
       match: {body: A business proposal, headers: {reply-to: a_b@gmail.com}}
-      no_match: {body: See you on Friday, headers: {reply-to: a_b@gmail.com}}
+      no_match: {from: Pine Print <a@example.com>, body: Payment failed, headers: {reply-to: pine_print@gmail.com}}
+
+  - name: REPLY_TO_THIRD_PARTY
+    description: A suspect message wants replies at yet another domain.
+    all: [{trait: has_html}, {trait: replies_elsewhere}, {trait: name_unlike_reply_address}, {rule: _SUSPECT}]
+    not: {rule: REPLY_TO_FREE_MAIL}
+    score: 0.7
+    examples:
+      match: {from: PayPal <a@example.com>, html: Hello, headers: {reply-to: a@other.example}}
+      no_match: {html: Hello, headers: {reply-to: a@other.example}}
 
   - name: BUTTON_MAILS_FREE_MAIL
-    description: A lure's button starts a message to a free mailbox.
-    rule: _LURE
-    trait: button_mails_free_mail
+    description: A lure from a stranger or a brand has a button that starts a message to a free mailbox.
+    all: [{rule: _LURE}, {trait: button_mails_free_mail}, {any: [{rule: _STRANGER}, {trait: name_has_brand}]}]
     score: 1.8
     examples:
-      match: {html: 'Unusual sign-in. <a href="mailto:a_b@gmail.com">Report</a>'}
-      no_match: {html: 'Unusual sign-in. <a href="mailto:help@example.com">Report</a>'}
+      match: {from: Security <a@example.com>, html: 'Unusual sign-in. <a href="mailto:a_b@gmail.com">Report</a>'}
+      no_match: {from: Felt <a@felt.example>, html: 'Your refund. <a href="mailto:a_b@gmail.com">Ask us</a>'}
 
   - name: _STRANGER
     description: The sender's name fits neither its domain nor its mailbox.

@@ -9,11 +9,13 @@ rules:
       no_match: {html: <a href="https://www.example.com/">Go</a>}
 
   - name: _LINK_BAIT
-    description: The links lead away from the sender, in HTML mail or beside a lure.
-    any: [{rule: _LINKS_AWAY}, {rule: [_LURE, _PITCH], trait: links_leave_sender}]
+    description: The links lead away from the sender, beside a lure or in HTML mail that is not from a person's mailbox.
+    any:
+      - all: [{rule: _LINKS_AWAY}, {trait: [name_unlike_mailbox, name_has_brand]}]
+      - {rule: [_LURE, _PITCH], trait: links_leave_sender}
     examples:
       match: {body: "Verify your account at https://other.example/"}
-      no_match: {body: "Photos are at https://other.example/"}
+      no_match: {from: Ann Lee <ann@example.com>, html: "Photos are at https://other.example/"}
 
   - name: LINK_TO_FREE_HOSTING
     description: The links lead to storage or pages that anyone can publish without a domain.
@@ -22,19 +24,20 @@ rules:
         regex:
           - '(^|\.)((firebase)?storage\.googleapis\.com|storage\.cloud\.google\.com|(sites|script)\.google\.com|(web|run)\.app|(firebaseapp|appspot|googleusercontent)\.com|cloudfunctions\.net|blogspot\.[a-z.]+)$'
           - '(^|\.)(s3[a-z0-9.-]*\.amazonaws\.com|on\.aws|amplifyapp\.com|cloudfront\.net|core\.windows\.net|azure(websites|staticapps|edge|fd)\.net|cloudapp\.azure\.com|(pages|workers|r2)\.dev|trycloudflare\.com)$'
-          - '\.(digitaloceanspaces|linodeobjects|backblazeb2|wasabisys|aliyuncs|myqcloud|contabostorage|herokuapp|onrender|weebly|weeblysite|wixsite|godaddysites|mystrikingly|000webhostapp|hostingersite|mybluehost)\.(com|me)$'
+          - '\.(digitaloceanspaces|linodeobjects|backblazeb2|wasabisys|aliyuncs|myqcloud|contabostorage|herokuapp|onrender|weebly|weeblysite|wixsite|godaddysites|mystrikingly|000webhostapp|hostingersite|mybluehost|tumblr|jimdosite|myportfolio)\.(com|me)$'
           - '(^|\.)((vercel|netlify|replit|framer|ngrok-free|ondigitalocean)\.app|glitch\.me|repl\.co|surge\.sh|(webflow|ngrok)\.io|telegra\.ph|duckdns\.org|ddns\.net|hopto\.org|dynv6\.net|dweb\.link|w3s\.link|appdomain\.cloud)$'
       - {in: link, regex: '[./-]ipfs[./]'}
     rule: _LINK_BAIT
+    not: {in: link, regex: '(amazonaws\.com|cloudfront\.net|windows\.net|googleapis\.com)/[^?#\s]*\.(pdf|csv|xlsx)(\?|$)'}
     score: 2.2
     examples:
       match: {html: <a href="https://storage.googleapis.com/a/b.html">Go</a>}
-      no_match: {html: <a href="https://a.s3.amazonaws.com/b.pdf">Bill</a> <a href="https://example.com/">Us</a>}
+      no_match: {html: <a href="https://a.s3.amazonaws.com/b.pdf">Bill</a>}
 
   - name: LINK_SHORTENED
     description: The links hide their target behind a shortener.
     in: link_host
-    regex: '^(www\.)?(bit\.(ly|do)|t\.(co|ly)|tinyurl\.com|tiny\.(cc|one)|[iv]\.gd|is\.gd|(cutt|ow|buff|rebrand|adf)\.ly|rb\.gy|goo\.(gl|su)|s\.id|shorturl\.(at|asia)|(clck|u)\.(ru|to)|vk\.cc|lnkd\.in|qrco\.de|(me-qr|urlz)\.(com|fr)|q-r\.to|linktr\.ee|short\.(gy|io)|shre\.ink|encurtador\.com\.br|abre\.ai|surl\.li|x\.gd|did\.li|ln\.run|snip\.ly|shorter\.me|t2m\.io|2no\.co|n9\.cl|lihi\d?\.(cc|com)|reurl\.cc|t\.cn)$'
+    regex: '^(www\.)?(bit\.(ly|do)|t\.(co|ly)|tinyurl\.com|tiny\.(cc|one)|(is|v)\.gd|vo\.la|fanlink\.to|tr\.ee|shorturl\.fm|urlr\.me|rotf\.lol|kutt\.it|1url\.cz|(cutt|ow|buff|rebrand|adf)\.ly|rb\.gy|goo\.(gl|su)|s\.id|shorturl\.(at|asia)|(clck|u)\.(ru|to)|vk\.cc|lnkd\.in|qrco\.de|(me-qr|urlz)\.(com|fr)|q-r\.to|linktr\.ee|short\.(gy|io)|shre\.ink|encurtador\.com\.br|abre\.ai|surl\.li|x\.gd|did\.li|ln\.run|snip\.ly|shorter\.me|t2m\.io|2no\.co|n9\.cl|lihi\d?\.(cc|com)|reurl\.cc|t\.cn)$'
     rule: _LINK_BAIT
     score: 2
     examples:
@@ -46,6 +49,7 @@ rules:
     in: link
     regex: '^https?://([a-z.]*google\.[a-z.]+/(url\?|amp/)|[a-z.]*bing\.com/ck/|[a-z.]*(doubleclick\.net|googleadservices\.com)/|[a-z0-9.-]*(translate\.goog|cdn\.ampproject\.org)/|[a-z.]*(youtube\.com/redirect|linkedin\.com/(slink|redir)|baidu\.com/link|vk\.com/away))'
     rule: _LINK_BAIT
+    not: {in: link_host, regex: '^calendar\.google\.com$'}  # Its invitations wrap every link.
     score: 1.6
     examples:
       match: {html: <a href="https://www.google.com/amp/s/other.example">Go</a>}
@@ -55,7 +59,9 @@ rules:
     description: A link leads to a public IP address in place of a name.
     in: link_host
     regex: '^(\d+\.\d+\.\d+\.\d+|\[.*\])$'
-    not: {regex: '^(10|127|0|192\.168|169\.254|172\.(1[6-9]|2\d|3[01]))\.\d+\.\d'}
+    not:
+      - regex: '^(10|127|0|192\.168|169\.254|172\.(1[6-9]|2\d|3[01]))\.\d+\.\d'
+      - trait: from_recipients_domain
     rule: _LINK_BAIT
     score: 2.2
     examples:
@@ -95,7 +101,7 @@ rules:
 
   - name: LINK_SHOWS_OTHER_SITE
     description: A link's text names one site, and it leads to another.
-    trait: link_shows_other_site
+    all: [{trait: has_html}, {trait: link_shows_other_site}]
     not: {rule: _CONVERSATION}
     score: 1.5
     examples:
@@ -104,8 +110,7 @@ rules:
 
   - name: LINK_RANDOM_DOMAIN
     description: The links lead away from the sender, to a domain that looks like random letters.
-    rule: _LINKS_AWAY
-    trait: random_link_domain
+    all: [{rule: _LINKS_AWAY}, {trait: random_link_domain}]
     score: 1.2
     examples:
       match: {html: <a href="https://xkqzvbtw.example/">Go</a>}
@@ -126,8 +131,8 @@ rules:
     description: The sender's name, its address and its links have nothing to do with each other.
     rule: _LINKS_AWAY
     all: {rule: _STRANGER}
-    not: {trait: from_recipients_domain}
-    score: 0.8
+    not: [{trait: from_recipients_domain}, {all: [{trait: from_free_mail}, {trait: links_spelled_out}]}]
+    score: 0.9
     examples:
       match: {from: Offers <a@example.com>, html: <a href="https://other.example/">Go</a>}
       no_match: {from: Garden Club <a@example.com>, html: <a href="https://garden.example/">Go</a>}

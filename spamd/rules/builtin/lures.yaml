@@ -17,7 +17,11 @@ rules:
           conta bloqueada, evite o bloqueio, evitar o bloqueio, bloqueio da, bloqueio de, suspensão da, suspensão do,
           cuenta suspendida, cuenta bloqueada, hemos bloqueado, ha caducado, ha expirado, è scaduto, account sospeso,
           аккаунт заблокирован, будет заблокирован, будет заблокирована, запись заблокирована, карта заблокирована,
-          账户已被冻结, 账号异常, 账户异常, 将被停用, 将被关闭, 暂停使用, 利用を制限, 利用制限, 一時的に停止, 利用停止, ロックされ, 自動退会]
+          账户已被冻结, 账号异常, 账户异常, 将被停用, 将被关闭, 暂停使用, 利用を制限, 利用制限, 一時的に停止, 利用停止, ロックされ, 自動退会,
+          temporarily suspended, temporarily restricted, permanently deleted, permanently disabled,
+          account deactivation, membership has expired, subscription has expired, restore access, regain access,
+          community standards, wurde deaktiviert, läuft ab, läuft bald ab, verloopt binnenkort, será bloqueado,
+          será bloqueada, será cancelado, será cancelada, serán eliminadas, será suspendida, verrà sospeso]
     examples: {match: Your account has been temporarily locked, no_match: Your account has been created}
 
   - name: _VERIFY_DEMAND
@@ -36,7 +40,10 @@ rules:
           regularize, regularizar, chave de segurança, verifique su cuenta, verifica tu cuenta, actualice sus datos,
           actualiza tus datos, confirme su identidad, verificar su identidad, aggiorna i tuoi dati,
           conferma i tuoi dati, verifica la tua identità, aggiornare i dati, подтвердите свои данные,
-          подтвердите личность, обновите данные, 验证您的账户, 重新验证, 实名认证, 备案升级, 本人確認, 情報を更新, 情報の更新, ご利用確認]
+          подтвердите личность, обновите данные, 验证您的账户, 重新验证, 实名认证, 备案升级, 本人確認, 情報を更新, 情報の更新, ご利用確認,
+          verify now, update now, identity verification, verifizierung, sicherheitsverfahren, sicherheitsupdate,
+          jetzt aktualisieren, jetzt bestätigen, mettre à jour vos, mettez à jour, validação, atualização obrigatória,
+          actualizar sus datos]
     examples: {match: Please verify your identity, no_match: We verified the fix}
 
   - name: _INTRUDER_ALARM
@@ -60,7 +67,9 @@ rules:
       zahlungsinformationen, zahlungsdaten aktualisieren, zahlung abgelehnt, jetzt verlängern, betaling mislukt,
       betaalgegevens, paiement refusé, échec de paiement, échec du paiement, informations de paiement,
       pagamento recusado, falha no pagamento, pagamento pendente, fatura em atraso, pago rechazado, pago pendiente,
-      pagamento rifiutato, pagamento non riuscito, платеж отклонен, 支付失败, お支払い方法に問題, 支払い方法を更新, 決済に失敗, 未払い]
+      pagamento rifiutato, pagamento non riuscito, платеж отклонен, 支付失败, お支払い方法に問題, 支払い方法を更新, 決済に失敗, 未払い,
+      payment could not be, payment was unsuccessful, card was declined, failed to renew, payment overdue,
+      zahlung konnte nicht, betaling is mislukt, dernier paiement, fatura vencida, débito em aberto, boleto em aberto]
     examples: {match: Your payment failed, no_match: Thanks for your payment}
 
   - name: _MAILBOX_PROBLEM
@@ -89,7 +98,9 @@ rules:
           encomenda retida, taxa alfandegária, alfândega, aguardando pagamento, objeto retido, foi taxada, foi taxado,
           aguardando retirada, tentativa de entrega, paquete retenido, no pudimos entregar, tasas de aduana,
           gastos de aduana, entrega pendiente, pacco in giacenza, pacco è in attesa, spese doganali, consegna in sospeso,
-          посылка задержана, 包裹无法, 派送失败, 再配達, お届けできません, 住所が不明]
+          посылка задержана, 包裹无法, 派送失败, 再配達, お届けできません, 住所が不明,
+          missed delivery, failed delivery, undelivered package, package waiting, shipping fee, paket konnte nicht,
+          ihr paket, ihre sendung, uw pakket, votre colis, sua encomenda, su paquete, il tuo pacco]
     examples: {match: Your parcel is on hold, no_match: Your parcel has arrived}
 
   - name: _PRIZE
@@ -107,7 +118,11 @@ rules:
           korte enquête, claim je, claim uw, gefeliciteerd, avez gagné, été sélectionné, été choisi, heureux gagnant,
           réclamez votre, votre récompense, votre cadeau, court sondage, você ganhou, foi selecionado, foi sorteado,
           resgate seu, seu prêmio, has ganado, ha ganado, sido seleccionado, reclama tu, hai vinto, stato selezionato,
-          il tuo premio, breve sondaggio, вы выиграли, ваш выигрыш, ваш приз, 中奖, 恭喜您获得, 当選]
+          il tuo premio, breve sondaggio, вы выиграли, ваш выигрыш, ваш приз, 中奖, 恭喜您获得, 当選,
+          you could win, has selected you, you're eligible for, free gift, giveaway, loyalty program, take the survey,
+          complete the survey, gewinnspiel, gewinnchance, chance zu gewinnen, treueprogramm, umfrage teilnehmen,
+          gratis erhalten, kans om te winnen, te winnen, cadeaubon, tentez de gagner, chance de gagner,
+          programme de fidélité, ganador, ganhador, vincitore]
     examples: {match: You have been selected, no_match: We have selected a venue}
 
   - name: _MONEY_WAITING
@@ -119,7 +134,9 @@ rules:
       prestes a expirar, próximos de expirar, seus pontos, resgate agora, resgatar agora, resgatar pontos, suas milhas,
       valores a receber, restituição, saque disponível, indenização, reembolso pendiente, devolución de impuestos,
       puntos caducan, rimborso fiscale, diritto a un rimborso, вам начислено, получить выплату, получите выплату,
-      вам перевод, компенсация, 补贴, 退税, 还付金, 還付金, ポイントが失効]
+      вам перевод, компенсация, 补贴, 退税, 还付金, 還付金, ポイントが失効,
+      your cashback, your refund, funds are available, your payout, withdraw your balance, guthaben, auszahlung,
+      votre remboursement, resgate, expiram, seu reembolso, su reembolso]
     examples: {match: Claim your tax refund, no_match: The tax form is due}
 
   - name: _OFFICIAL_THREAT
@@ -146,29 +163,41 @@ rules:
     description: Cryptocurrency is offered, or a wallet is said to need attention.
     phrase: [airdrop, connect your wallet, connect wallet, your wallet, recovery phrase, seed phrase, secret phrase,
       claim tokens, token allocation, token distribution, staking rewards, your assets, withdraw your funds,
-      your bitcoin, your btc, your nft, your xrp, usdt, ihre wallet, sua carteira digital, votre portefeuille crypto]
+      your bitcoin, your btc, your nft, your xrp, usdt, ihre wallet, sua carteira digital, votre portefeuille crypto,
+      hardware wallet, wallet verification, claim your share, eligible wallets, free mint, presale, bitcoin account,
+      cloud mining, krypto, criptomoedas]
     examples: {match: Connect your wallet, no_match: I lost a wallet}
 
   - name: _LURE
     description: Words that phishing uses to prompt a click, outside a conversation.
-    rule: [_ACCOUNT_THREAT, _VERIFY_DEMAND, _INTRUDER_ALARM, _PAYMENT_PROBLEM, _MAILBOX_PROBLEM, _PARCEL_PROBLEM, _PRIZE,
-      _MONEY_WAITING, _OFFICIAL_THREAT, _DOCUMENT_WAITING, _WALLET]
+    any: &lures [{rule: _ACCOUNT_THREAT}, {rule: _VERIFY_DEMAND}, {rule: _INTRUDER_ALARM}, {rule: _PAYMENT_PROBLEM},
+      {rule: _MAILBOX_PROBLEM}, {rule: _PARCEL_PROBLEM}, {rule: _PRIZE}, {rule: _MONEY_WAITING}, {rule: _OFFICIAL_THREAT},
+      {rule: _DOCUMENT_WAITING}, {rule: _WALLET}]
     not: {rule: _CONVERSATION}
     examples:
       match: {body: Verify your account}
       no_match: {subject: "Fwd: is this real?", body: "From: a@example.net\nVerify your account"}
 
-  - name: _DOUBTFUL
-    description: Something about the sender, the links or the lettering is wrong.
-    rule: [BRAND_AS_NAME, BRAND_IN_NAME, BRAND_IN_SUBJECT, BRAND_LINKS_ELSEWHERE, LOOK_ALIKE_DOMAIN, NAME_IS_BAIT,
-      NAME_SHOWS_OTHER_ADDRESS, DEPARTMENT_AT_FREE_MAIL, RANDOM_SENDER_DOMAIN, SENDER_ON_FREE_HOSTING,
-      SENDER_ABUSED_SUFFIX, SENDER_WITHOUT_DOMAIN, FROM_MALFORMED, LINK_ABUSED_SUFFIX, LINK_TO_FREE_HOSTING,
-      LINK_SHORTENED, LINK_THROUGH_REDIRECT, LINK_TO_BARE_ADDRESS, LINK_HOST_DISGUISED, LINK_INTO_HACKED_SITE,
-      LINK_CARRIES_ADDRESS, LINK_RANDOM_DOMAIN, NOTHING_FITS, MIXED_SCRIPT_HEADER, INVISIBLE_IN_HEADER, STYLED_LETTERS,
-      DISGUISED_TEXT, HIDDEN_FRAGMENTS, MOSTLY_HIDDEN_TEXT, PROGRAM_ATTACHED, DOUBLE_EXTENSION]
+  - name: _SUSPECT
+    description: The sender, the links or the lettering show a trick that honest mail seldom needs.
+    rule: [BRAND_AS_NAME, BRAND_IN_NAME, BRAND_IN_LURE, LOOK_ALIKE_DOMAIN, NAME_IS_BAIT, NAME_SHOWS_OTHER_ADDRESS,
+      DEPARTMENT_AT_FREE_MAIL, RANDOM_SENDER_DOMAIN, SENDER_ON_FREE_HOSTING, SENDER_ABUSED_SUFFIX, SENDER_WITHOUT_DOMAIN,
+      FROM_MALFORMED, BUTTON_MAILS_FREE_MAIL, LINK_ABUSED_SUFFIX, LINK_TO_FREE_HOSTING, LINK_SHORTENED,
+      LINK_THROUGH_REDIRECT, LINK_TO_BARE_ADDRESS, LINK_HOST_DISGUISED, LINK_INTO_HACKED_SITE, LINK_CARRIES_ADDRESS,
+      MIXED_SCRIPT_HEADER, INVISIBLE_IN_HEADER, STYLED_LETTERS, DISGUISED_TEXT, HIDDEN_FRAGMENTS, MOSTLY_HIDDEN_TEXT,
+      MISUSED_CONTAINER, IMPOSSIBLE_TIME_ZONE, UNFILLED_RANDOM_FIELD, PROGRAM_ATTACHED, DOUBLE_EXTENSION, PAPERS_IN_ARCHIVE]
     examples:
       match: {from: PayPal <a@example.com>}
       no_match: {from: PayPal <a@paypal.com>}
+
+  # One of the lesser oddities, with any words at all, must stay under the tag threshold.
+  - name: _DOUBTFUL
+    description: The message is suspect, or has a lesser oddity that honest mail sometimes shares.
+    rule: [NOTHING_FITS, CHEAP_SUFFIX, RANDOM_SENDER_PREFIX, BORROWED_PICTURE, BRAND_LINKS_ELSEWHERE, BRAND_THROUGH_AGENT,
+      _SUSPECT]
+    examples:
+      match: {from: Offers <a@example.site>, html: Hello}
+      no_match: {from: Offers <a@example.com>, html: Hello}
 
   - name: PHISHING_LURE
     description: A doubtful message tells of a blocked account, a failed payment, a held parcel, a prize or the like.
@@ -177,6 +206,16 @@ rules:
     examples:
       match: {from: PayPal <a@example.com>, body: Verify your account}
       no_match: {from: PayPal <a@paypal.com>, body: Verify your account}
+
+  - name: SEVERAL_LURES
+    description: A suspect message tries more than one kind of lure.
+    any: *lures
+    at_least: 2
+    all: [{rule: PHISHING_LURE}, {rule: _SUSPECT}]
+    score: 0.6
+    examples:
+      match: {from: PayPal <a@example.com>, body: Payment failed. Verify your account}
+      no_match: {from: PayPal <a@example.com>, body: Verify your account}
 
   - name: LURE_WITH_PRESSURE
     description: A doubtful message sets a deadline or threatens a loss.
@@ -194,12 +233,12 @@ rules:
       no_match: {body: Verify your account within 24 hours}
 
   - name: LURE_TO_NOBODY
-    description: A doubtful notice greets the reader as "customer" or "user".
+    description: A suspect notice greets the reader as "customer" or "user".
     phrase: [dear customer, dear valued customer, dear user, dear client, dear member, dear account holder,
       dear email user, hello customer, sehr geehrter kunde, sehr geehrte kundin, lieber kunde, geachte klant, beste klant,
       cher client, chère cliente, cher(e) client, prezado cliente, prezado(a), caro cliente, olá cliente,
       estimado cliente, estimado usuario, gentile cliente, уважаемый клиент, уважаемый пользователь, 尊敬的用户, お客様各位]
-    rule: PHISHING_LURE
+    all: [{rule: PHISHING_LURE}, {rule: _SUSPECT}]
     score: 0.7
     examples:
       match: {from: PayPal <a@example.com>, body: "Dear customer, verify your account"}

@@ -13,7 +13,9 @@ rules:
       abnehmen, gewichtsverlust, bauchfett, fettverbrennung, gelenkschmerzen, afvallen, gewichtsverlies, buikvet,
       perdre du poids, perte de poids, emagrecer, bajar de peso, perder peso, dimagrire, похудение,
 
-      hot singles, local singles, singles in your area, lonely women, ukrainian women, russian women, asian women,
+      hot singles, dating site, meet singles, beautiful women, single women, single ladies, find your soulmate, my profile,
+      are you alone, naughty, heiße frauen, einsame frauen, mein profil, mijn profiel, mon profil, meu perfil,
+      local singles, singles in your area, lonely women, ukrainian women, russian women, asian women,
       hot girls, horny, hookup, hook up tonight, nude photos, nudes, naked photos, my private photos, wants to meet you,
       sex tonight, sex dating, casual sex, milf, milfs, fuck me, sexy, ukrainische frauen, sextreffen, sexkontakte, geile,
       ficken, frauen in deiner nähe, frauen in ihrer nähe, nacktfotos, dich treffen, vrouwen in jouw buurt, seks,
@@ -32,14 +34,15 @@ rules:
       пассивный доход, заработок, 日赚, 刷单, 无抵押, 高収入,
 
       first page of google, rank your website, seo services, email list for sale, million email addresses, bulk email,
-      targeted leads, attendees list, attendee list, replica watches, this is not spam, this is not a spam,
+      targeted leads, attendees list, attendee list, replica watches,
       базы данных клиентов, рассылка писем, email рассылки, 邮件群发]
     not: {rule: _CONVERSATION}
     examples: {match: Get 50 free spins, no_match: The disk spins}
 
   - name: DOUBTFUL_PITCH
     description: A doubtful message sells pills, cures, dates, bets, quick money or bulk mail.
-    all: [{rule: _PITCH}, {rule: _DOUBTFUL}]
+    rule: _PITCH
+    any: [{rule: _SUSPECT}, {rule: _DOUBTFUL, not: {rule: _LURE}}]
     score: 2.2
     examples:
       match: {from: Offers <a@example.cfd>, body: Get 50 free spins}
@@ -49,9 +52,21 @@ rules:
     description: A stranger uses the words of such a pitch again and again.
     phrase: *wares
     min_count: 3
-    trait: [name_unlike_domain, links_leave_sender]
     rule: _PITCH
-    score: 1.5
+    any: [{rule: _SUSPECT}, {rule: _STRANGER, not: {rule: [PHISHING_LURE, LURE_WITH_PRESSURE]}}]
+    score: 1
     examples:
       match: {from: Offers <a@example.com>, body: "Online casino: free spins, no deposit"}
       no_match: {from: Offers <a@example.com>, body: Get 50 free spins}
+
+  - name: UNASKED_FOR_EXCUSE
+    description: The text pleads that it is lawful or a one-off, as only unsolicited mail needs to.
+    phrase: [this is not spam, this is not a spam, this email is not spam, this message is not spam, is not unsolicited,
+      cannot be considered spam, can not be considered spam, one time mailing, one-time mailing, never sent unsolicited,
+      remove in the subject, '"remove" in the subject', opted in with one of our, one of our marketing partners,
+      não pode ser considerado spam, no puede ser considerado spam, это не спам]
+    not: {rule: _CONVERSATION}
+    score: 1.5
+    examples:
+      match: This is not spam.
+      no_match: Look in your spam folder.

@@ -5,7 +5,7 @@ rules:
     folded: true
     regex:
       - '(\$|usd|€|£|eur|gbp) ?\d[\d.,]* ?(m\b|mill?i)|\d ?(million|millionen|millions|millones|milhoes|milioni|miljoen) (de |di |d'')?(us|united|dol|euro|pound|british)'
-      - '(\$|usd|€|£|eur|gbp) ?\d+([,.] ?\d\d\d[,.] ?|[5-9]\d[,.])000|\d[,.]\d00[,.]000([,.]00)? ?(usd|us|dol|euro?|€|pound)|(million|thousand) (united states?|us|u\.s\.?) dollars'
+      - '(\$|usd|€|£|eur|gbp) ?\d+([,.] ?\d\d\d[,.] ?|[5-9]\d[,.])000|\d[,.]\d00[,.]000([,.]00)? ?(usd|us|dol|euro?|€|pound)|(million|thousand) (united states?|us|u\.s\.?) dollars|\d ?million (usd|gbp|eur)'
     examples: {match: The sum of $10.5 million, no_match: It costs $10.50}
 
   - name: _STORY
@@ -20,7 +20,10 @@ rules:
       claims agent, donation of, donate the sum, donated to you, barrister, gold bars, central bank of nigeria,
       spende von, spende in höhe, verstorbenen, nächsten angehörigen, erbschaft, lottogewinner, donatie van, erfenis,
       défunt mari, un don de, héritage, doação de, herança, falecido, donación de, herencia, difunto, donazione di,
-      eredità, наследство, пожертвование, 遗产, 遺産]
+      eredità, наследство, пожертвование, 遗产, 遺産,
+      your funds, my inheritance, the deceased, your surname, no known heirs, personal attorney,
+      legal representative of the late, i am a widow, serious illness, help the poor, us army, american soldier,
+      federal ministry of finance, monetary fund, western union office, raffle draw, abogado, illuminati]
     examples: {match: You are the next of kin, no_match: The next meeting}
 
   - name: _PROPOSAL
@@ -32,7 +35,11 @@ rules:
       into your account, into your bank account, your share, of the total sum, trustworthy person, honest person,
       investment in your country, invest in your country, something important to discuss, project funding,
       geschäftsvorschlag, kontaktieren sie mich, zakelijk voorstel, proposition d'affaires, contactez-moi,
-      proposta de negócio, propuesta de negocio, proposta d'affari, деловое предложение]
+      proposta de negócio, propuesta de negocio, proposta d'affari, деловое предложение,
+      in your country, reliable partner, business partnership, urgent business, deal in my bank, proposal with you,
+      kindly reply, kindly get back to me, contact me back, can i trust you, seeking your assistance,
+      your kind assistance, for more details contact, confidential transaction, high-net-worth, willing to fund,
+      loan offer, need a loan, offer loans, beneficio mutuo, für weitere informationen kontaktieren]
     examples: {match: I have a business proposal, no_match: The proposal is attached}
 
   - name: _STRANGERS_GREETING
@@ -41,24 +48,31 @@ rules:
       dear beneficiary, attention beneficiary, "attention: beneficiary", "attn: beneficiary", fund beneficiary, dear winner,
       good day, greetings to you, compliments of the season, calvary greetings, i am mrs, i am mr, my name is mr,
       my name is mrs, remain blessed, lieber freund, lieber begünstigter, ich bin frau, ich bin herr, cher ami,
-      querido amigo, caro amico, дорогой друг]
+      querido amigo, caro amico, дорогой друг,
+      dear sir, attention friend, my dearest, hello friend, assalamu alaikum, in the name of the lord, i am barrister,
+      my name is miss, estimado beneficiario]
     examples: {match: Dear beloved, no_match: Dear Ann}
 
   - name: _DETAILS_WANTED
     description: The reader is asked to send personal details or a fee.
-    any:
-      - folded: true
-        regex: 'full names?\b[^@]{0,40}(address|country|occupation|phone)'
-      - phrase: [your full name, your full names, copy of your passport, copy of your id, marital status,
-          your direct phone, your private phone, your bank details, your banking details, reconfirm your, delivery fee,
-          clearance fee, activation fee, western union, money gram, moneygram]
+    phrase: [your full name, full names, "full name:", your occupation, "occupation:", copy of your passport,
+      copy of your id, marital status, your direct phone, your private phone, your telephone and fax, your bank details,
+      your banking details, reconfirm your, clearance fee, activation fee, western union, money gram, moneygram]
     examples: {match: Send your full name, no_match: The hall is full}
+
+  - name: _NEWSLETTER
+    description: HTML mail with links, from a sender whose name fits its domain.
+    all: [{trait: has_html}, {trait: has_links}]
+    not: {trait: [name_unlike_domain, from_free_mail]}
+    examples:
+      match: {from: Clearwell <a@clearwell.example>, html: "https://clearwell.example/"}
+      no_match: {body: Hello}
 
   - name: ADVANCE_FEE
     description: Several marks of a letter that promises a fortune.
     any: &marks [{rule: _FORTUNE}, {rule: _STORY}, {rule: _PROPOSAL}, {rule: _STRANGERS_GREETING}, {rule: _DETAILS_WANTED}]
     at_least: 3
-    not: {rule: _CONVERSATION}
+    not: [{rule: _CONVERSATION}, {rule: _NEWSLETTER}]
     score: 3
     examples:
       match: Dear friend, my late client left $9 million.
@@ -75,22 +89,22 @@ rules:
       no_match: Dear friend, my late client left $9 million.
 
   - name: MONEY_FROM_STRANGER
-    description: Two marks of such a letter, from a free or doubtful mailbox or with replies diverted.
+    description: Two marks of such a letter, from a free or suspect mailbox, to unnamed readers or with replies diverted.
     any: *marks
     at_least: 2
-    all: {any: [{trait: [from_free_mail, replies_to_free_mail]}, {rule: _DOUBTFUL}]}
+    all: {any: [{trait: [from_free_mail, replies_to_free_mail, recipients_undisclosed]}, {rule: _SUSPECT}]}
     not: {rule: _CONVERSATION}
-    score: 2.2
+    score: 2.4
     examples:
       match: {from: a_b@gmail.com, body: A donation of $2 million is yours.}
       no_match: {body: A donation of $2 million built the wing.}
 
-  - name: REPLY_ELSEWHERE
-    description: An offer of money asks for the answer at a free mailbox named in its text.
-    folded: true
-    regex: '(contact|reply|e-?mail|write|kontakt)[^@]{0,30}@(gmail|yahoo|hotmail|outlook|aol|yandex|proton|mail\.com)'
-    rule: [ADVANCE_FEE, MONEY_FROM_STRANGER]
-    score: 1
+  - name: FORTUNE_AT_FREE_MAIL
+    description: A letter that promises a fortune names a free mailbox in its text, for the answer.
+    all:
+      - rule: [ADVANCE_FEE, MONEY_FROM_STRANGER]
+      - {folded: true, regex: '@(gmail|yahoo|hotmail|outlook|aol|yandex|proton|mail\.com)'}
+    score: 1.5
     examples:
       match: Dear friend, my late client left $9 million. Write to a_b@gmail.com
       no_match: Write to a_b@gmail.com
@@ -117,9 +131,8 @@ rules:
 
   - name: RANSOM_ADDRESS
     description: A threat comes with a cryptocurrency address to pay to.
-    folded: true
-    regex: '\b((bc1|ltc1)[a-z0-9]{25}|[13][a-z][a-z0-9]{24})'
     rule: EXTORTION
+    trait: coin_address
     score: 3
     examples:
       match: I hacked your webcam. Send bitcoin to bc1qexampleexampleexampleexample00
@@ -129,23 +142,22 @@ rules:
     description: A purchase or renewal is announced.
     phrase: [has been renewed, auto-renewal, auto renewal, auto-renewed, automatically renewed, will be charged,
       has been charged, will be debited, has been debited, order confirmation, your purchase, invoice, transaction id,
-      payment confirmation]
+      payment confirmation, your order, subscription renewal, amount paid]
     examples: {match: Your plan has been renewed, no_match: Your plan is good}
 
   - name: CALL_TO_CANCEL
-    description: A free or doubtful mailbox announces a charge, and gives a telephone number for disputing it.
-    phrase: [did not authorize, didn't authorize, not authorized by you, did not make this, didn't make this,
-      if this wasn't you, do not recognize, don't recognize, to cancel, wish to cancel, for a refund, to dispute,
-      cancellation, unauthorized]
+    description: A stranger announces a brand's charge and offers a telephone number, but no link, to dispute it.
     all:
+      - phrase: [norton, n0rt0n, mcafee, geek squad, geeksquad, lifelock, paypal, bitcoin, btc, coinbase, windows defender]
       - rule: _CHARGE
-      - {folded: true, regex: '\b1?[ (.-]*8\d\d[ ).-]+\d\d\d[ .-]+\d{4}\b|\+ ?1[ (.-]*\d\d\d[ ).-]+\d\d\d'}
-      - any: [{trait: from_free_mail}, {rule: _DOUBTFUL}]
-      - any: [{rule: [BRAND_AS_NAME, BRAND_IN_NAME]}, {phrase: [norton, mcafee, geek squad, paypal, bitcoin, btc, coinbase]}]
-    not: {rule: _CONVERSATION}
+      - phrase: [did not authorize, didn't authorize, not authorized, did not make this, didn't make this, wasn't you,
+          do not recognize, don't recognize, cancel, cancellation, refund, dispute, unauthorized, helpline]
+      - trait: north_american_phone
+      - any: [{rule: _SUSPECT}, {trait: from_free_mail, rule: _STRANGER}]
+    not: [{rule: _CONVERSATION}, {trait: has_links}]
     score: 3.2
     examples:
-      match: {from: a_b@gmail.com, body: "Norton has been renewed. To cancel, call +1 202 555 0100."}
+      match: {from: Billing <a_b@gmail.com>, body: "Norton has been renewed. To cancel, call +1 202 555 0100."}
       no_match: {from: a@norton.com, body: "Norton has been renewed. To cancel, call +1 202 555 0100."}
 
   - name: FAVOUR_WITH_GIFT_CARDS
@@ -162,7 +174,7 @@ rules:
 
   - name: FAPIAO_FOR_SALE
     description: Chinese tax invoices are offered for sale.
-    phrase: [代开, 代開, 开票优惠, 可开发票, 有发票, 正规发票, 各类发票, 验证后付款, 验后付款, 点数优惠, 税点优惠, 保真, 發票代理, 发漂, 开飘]
+    phrase: [代开, 代開, 开票优惠, 可开发票, 有发票, 正规发票, 各类发票, 验证后付款, 验后付款, 点数优惠, 税点优惠, 保真, 正規發票, 發票代理, 发漂, 开飘]
     min_count: 2
     score: 3.2
     examples:

@@ -1,69 +1,77 @@
 # Written by benchmarks/fit_rules.py. These replace the scores that the rules state.
 rules:
-  - {name: ADDRESS_AS_NAME, score: 1.3}  # 25 spam, 0 ham
-  - {name: ADVANCE_FEE, score: 3.3}  # 148 spam, 0 ham
-  - {name: ADVANCE_FEE_IN_FULL, score: 2.5}  # 67 spam, 0 ham
-  - {name: BRAND_AS_NAME, score: 3.5}  # 118 spam, 0 ham
-  - {name: BRAND_IN_NAME, score: 2.1}  # 19 spam, 2 ham
-  - {name: BRAND_IN_SUBJECT, score: 1.9}  # 30 spam, 0 ham
-  - {name: BRAND_LINKS_ELSEWHERE, score: 2.2}  # 1 spam, 0 ham
+  - {name: ADDRESS_AS_NAME, score: 1.1}  # 21 spam, 0 ham
+  - {name: ADVANCE_FEE, score: 3.2}  # 156 spam, 1 ham
+  - {name: ADVANCE_FEE_IN_FULL, score: 2.4}  # 92 spam, 0 ham
+  - {name: BORROWED_PICTURE, score: 1.3}  # 363 spam, 0 ham
+  - {name: BRAND_AS_NAME, score: 3.4}  # 111 spam, 0 ham
+  - {name: BRAND_FROM_NOWHERE, score: 1.1}  # 101 spam, 0 ham
+  - {name: BRAND_IN_LURE, score: 1.8}  # 39 spam, 0 ham
+  - {name: BRAND_IN_NAME, score: 2.2}  # 26 spam, 2 ham
+  - {name: BRAND_LINKS_ELSEWHERE, score: 0.9}  # 1 spam, 1 ham
+  - {name: BRAND_THROUGH_AGENT, score: 0.7}  # 0 spam, 2 ham
   - {name: BROKEN_UP_WORDS, score: 1.5}  # 202 spam, 0 ham
-  - {name: BUTTON_MAILS_FREE_MAIL, score: 2.0}  # 4 spam, 0 ham
-  - {name: CALL_TO_CANCEL, score: 3.2}  # 0 spam, 0 ham
+  - {name: BUTTON_MAILS_FREE_MAIL, score: 1.8}  # 0 spam, 0 ham
+  - {name: CALL_TO_CANCEL, score: 3.2}  # 1 spam, 0 ham
   - {name: CHAT_CONTACT, score: 2.0}  # 1 spam, 0 ham
-  - {name: CHEAP_SUFFIX, score: 1.0}  # 39 spam, 0 ham
-  - {name: DEPARTMENT_AT_FREE_MAIL, score: 1.8}  # 0 spam, 0 ham
+  - {name: CHEAP_SUFFIX, score: 0.9}  # 39 spam, 0 ham
+  - {name: DEPARTMENT_AT_FREE_MAIL, score: 1.8}  # 1 spam, 0 ham
   - {name: DISGUISED_TEXT, score: 2.2}  # 2 spam, 0 ham
   - {name: DOUBLE_EXTENSION, score: 3.0}  # 4 spam, 0 ham
-  - {name: DOUBTFUL_PITCH, score: 2.5}  # 323 spam, 0 ham
-  - {name: EXTORTION, score: 3.0}  # 2 spam, 0 ham
-  - {name: FALSE_REPLY, score: 1.2}  # 40 spam, 0 ham
+  - {name: DOUBTFUL_PITCH, score: 2.4}  # 367 spam, 0 ham
+  - {name: EXTORTION, score: 3.0}  # 2 spam, 1 ham
+  - {name: FALSE_REPLY, score: 1.2}  # 39 spam, 0 ham
   - {name: FALSE_TRUST_BANNER, score: 2.0}  # 8 spam, 0 ham
   - {name: FAPIAO_FOR_SALE, score: 3.2}  # 1 spam, 0 ham
   - {name: FAVOUR_WITH_GIFT_CARDS, score: 3.1}  # 1 spam, 0 ham
+  - {name: FORTUNE_AT_FREE_MAIL, score: 1.5}  # 18 spam, 0 ham
   - {name: FROM_MALFORMED, score: 2.5}  # 0 spam, 0 ham
-  - {name: HARD_SELL, score: 1.8}  # 164 spam, 0 ham
+  - {name: HARD_SELL, score: 1.2}  # 141 spam, 0 ham
   - {name: HIDDEN_FRAGMENTS, score: 2.2}  # 0 spam, 0 ham
-  - {name: IMPOSSIBLE_TIME_ZONE, score: 2.3}  # 332 spam, 0 ham
+  - {name: IMPOSSIBLE_TIME_ZONE, score: 2.2}  # 332 spam, 0 ham
   - {name: INVISIBLE_IN_HEADER, score: 2.8}  # 1 spam, 0 ham
-  - {name: LINKS_ALL_THE_SAME, score: 1.3}  # 12 spam, 0 ham
+  - {name: LINKS_ALL_THE_SAME, score: 1.2}  # 12 spam, 0 ham
   - {name: LINK_ABUSED_SUFFIX, score: 1.5}  # 0 spam, 0 ham
   - {name: LINK_CARRIES_ADDRESS, score: 1.5}  # 1 spam, 0 ham
-  - {name: LINK_HOST_DISGUISED, score: 2.8}  # 18 spam, 0 ham
+  - {name: LINK_HOST_DISGUISED, score: 2.7}  # 18 spam, 0 ham
   - {name: LINK_INTO_HACKED_SITE, score: 1.5}  # 1 spam, 0 ham
-  - {name: LINK_RANDOM_DOMAIN, score: 1.4}  # 4 spam, 0 ham
-  - {name: LINK_SHORTENED, score: 2.0}  # 1 spam, 0 ham
-  - {name: LINK_SHOWS_OTHER_SITE, score: 1.6}  # 6 spam, 1 ham
+  - {name: LINK_RANDOM_DOMAIN, score: 1.3}  # 4 spam, 0 ham
+  - {name: LINK_SHORTENED, score: 1.9}  # 6 spam, 1 ham
+  - {name: LINK_SHOWS_OTHER_SITE, score: 1.7}  # 6 spam, 1 ham
   - {name: LINK_THROUGH_REDIRECT, score: 1.6}  # 0 spam, 0 ham
-  - {name: LINK_TO_BARE_ADDRESS, score: 2.5}  # 215 spam, 1 ham
-  - {name: LINK_TO_FREE_HOSTING, score: 2.5}  # 943 spam, 0 ham
+  - {name: LINK_TO_BARE_ADDRESS, score: 2.4}  # 195 spam, 0 ham
+  - {name: LINK_TO_FREE_HOSTING, score: 2.4}  # 943 spam, 0 ham
   - {name: LOOK_ALIKE_DOMAIN, score: 2.5}  # 4 spam, 0 ham
   - {name: LURE_IN_ATTACHMENT, score: 1.5}  # 0 spam, 0 ham
-  - {name: LURE_TO_NOBODY, score: 0.8}  # 28 spam, 0 ham
-  - {name: LURE_WITH_PRESSURE, score: 0.9}  # 443 spam, 0 ham
+  - {name: LURE_TO_NOBODY, score: 0.7}  # 29 spam, 0 ham
+  - {name: LURE_WITH_PRESSURE, score: 0.6}  # 451 spam, 6 ham
+  - {name: MESSAGE_ID_MALFORMED, score: 1.0}  # 4 spam, 0 ham
   - {name: MISUSED_CONTAINER, score: 2.1}  # 917 spam, 0 ham
   - {name: MIXED_SCRIPT_HEADER, score: 2.8}  # 1 spam, 0 ham
-  - {name: MONEY_FROM_STRANGER, score: 2.5}  # 64 spam, 1 ham
-  - {name: MOSTLY_HIDDEN_TEXT, score: 1.9}  # 905 spam, 0 ham
-  - {name: NAME_IS_BAIT, score: 2.0}  # 258 spam, 0 ham
-  - {name: NAME_SHOWS_OTHER_ADDRESS, score: 1.3}  # 4 spam, 2 ham
-  - {name: NOTHING_FITS, score: 1.1}  # 1157 spam, 5 ham
+  - {name: MONEY_FROM_STRANGER, score: 2.6}  # 64 spam, 0 ham
+  - {name: MOSTLY_HIDDEN_TEXT, score: 1.8}  # 847 spam, 0 ham
+  - {name: NAME_IS_BAIT, score: 2.0}  # 290 spam, 0 ham
+  - {name: NAME_SHOWS_OTHER_ADDRESS, score: 1.5}  # 4 spam, 2 ham
+  - {name: NOTHING_FITS, score: 1.1}  # 1158 spam, 8 ham
   - {name: PAPERS_IN_ARCHIVE, score: 2.0}  # 0 spam, 0 ham
-  - {name: PHISHING_LURE, score: 2.5}  # 616 spam, 0 ham
-  - {name: PICTURE_ONLY, score: 1.9}  # 41 spam, 1 ham
+  - {name: PHISHING_LURE, score: 2.4}  # 639 spam, 8 ham
+  - {name: PICTURE_ONLY, score: 1.8}  # 30 spam, 0 ham
   - {name: PLAIN_PART_DIFFERS, score: 1.3}  # 0 spam, 0 ham
   - {name: PROGRAM_ATTACHED, score: 3.0}  # 3 spam, 0 ham
   - {name: RANDOM_SENDER_DOMAIN, score: 2.0}  # 536 spam, 0 ham
-  - {name: RANDOM_SENDER_PREFIX, score: 1.5}  # 98 spam, 0 ham
+  - {name: RANDOM_SENDER_PREFIX, score: 1.2}  # 104 spam, 0 ham
   - {name: RANSOM_ADDRESS, score: 3.0}  # 2 spam, 0 ham
   - {name: REPEATED_HEADER, score: 2.0}  # 0 spam, 0 ham
-  - {name: REPLY_ELSEWHERE, score: 1.1}  # 14 spam, 0 ham
-  - {name: REPLY_TO_FREE_MAIL, score: 2.1}  # 22 spam, 1 ham
+  - {name: REPLY_TO_FREE_MAIL, score: 2.4}  # 41 spam, 0 ham
+  - {name: REPLY_TO_THIRD_PARTY, score: 0.9}  # 36 spam, 0 ham
   - {name: SENDER_ABUSED_SUFFIX, score: 1.8}  # 73 spam, 0 ham
-  - {name: SENDER_ON_FREE_HOSTING, score: 2.1}  # 5 spam, 0 ham
+  - {name: SENDER_ON_FREE_HOSTING, score: 2.0}  # 5 spam, 0 ham
   - {name: SENDER_WITHOUT_DOMAIN, score: 2.1}  # 1 spam, 0 ham
-  - {name: STYLED_LETTERS, score: 2.1}  # 1 spam, 1 ham
-  - {name: SUBJECT_PADDED, score: 1.8}  # 271 spam, 0 ham
-  - {name: SUBJECT_SAYS_ADVERT, score: 2.8}  # 77 spam, 0 ham
+  - {name: SEVERAL_LURES, score: 0.6}  # 409 spam, 0 ham
+  - {name: STYLED_LETTERS, score: 2.2}  # 1 spam, 0 ham
+  - {name: SUBJECT_PADDED, score: 1.7}  # 271 spam, 0 ham
+  - {name: SUBJECT_SAYS_ADVERT, score: 2.7}  # 77 spam, 0 ham
+  - {name: SUBJECT_SHOUTS, score: 0.8}  # 46 spam, 0 ham
+  - {name: UNASKED_FOR_EXCUSE, score: 1.7}  # 235 spam, 7 ham
   - {name: UNFILLED_RANDOM_FIELD, score: 2.0}  # 0 spam, 0 ham
   - {name: WEB_PAGE_ATTACHED, score: 2.0}  # 2 spam, 0 ham

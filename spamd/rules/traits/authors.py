@@ -2,7 +2,7 @@
 
 import re
 
-from spamd.message.addresses import mailboxes
+from spamd.message.addresses import domain_of, mailboxes
 from spamd.message.model import Message
 from spamd.rules.traits import lexicon
 from spamd.rules.traits.names import (
@@ -15,13 +15,11 @@ from spamd.rules.traits.names import (
     label_of,
     looks_random,
     name_fits,
+    site_of,
     words_of,
 )
 
 _DOMAIN_IN_NAME = re.compile(r"\w@((?:[a-z0-9-]+\.)+[a-z]{2,})")
-_ONCE_ONLY = ("from", "subject")
-_UNQUOTED_JUNK = re.compile(r"""[,;][\s_"'.,;-]*<|>\s*<|<\s*>""")
-_QUOTED = re.compile(r'"[^"]*"')
 
 
 def from_free_mail(message: Message) -> bool:
@@ -75,33 +73,25 @@ def random_sender_prefix(message: Message) -> bool:
     )
 
 
-def from_is_malformed(message: Message) -> bool:
-    """From holds stray separators or empty brackets, which make filters and mail clients read different senders."""
-    value = message.headers.undecoded("from")
-    return bool(_UNQUOTED_JUNK.search(_QUOTED.sub("q", value[: 2 * MAX_NAME_CHARS])))
-
-
-def repeated_header(message: Message) -> str | bool:
-    """There are two different From or Subject headers, where RFC 5322 allows one."""
-    fields = message.headers.fields
-    for name in _ONCE_ONLY:
-        if len(values := fields.get(name, ())) > 1 and len(set(values)) > 1:
-            return name
-    return False
-
-
 def _reply_address(message: Message) -> tuple[str, str]:
     replies = mailboxes(message.headers, "reply-to") if "reply-to" in message.headers.fields else []
     return (replies[0].address, replies[0].domain) if replies else ("", "")
 
 
 def replies_to_free_mail(message: Message) -> str | bool:
-    """Reply-To is a free mailbox that shares nothing with the sender's name or address."""
+    """Reply-To is a free mailbox that is not named after the sender's address. Lists and mail services are exempt."""
     address, domain = _reply_address(message)
     author = message.author
     if not address or not is_free_mail(domain) or is_mail_service(author.domain) or " via " in author.name:
         return False
-    return address.partition("@")[0] != author.address.partition("@")[0] and address
+    mailbox = address.partition("@")[0]
+    is_firms_own = not is_free_mail(author.domain) and name_fits(label_of(author.domain), mailbox)
+    return not is_firms_own and mailbox != author.address.partition("@")[0] and address
+
+
+def name_unlike_reply_address(message: Message) -> bool:
+    """Nothing of the display name is in the Reply-To address."""
+    return not name_fits(message.author.name, _reply_address(message)[0])
 
 
 def replies_elsewhere(message: Message) -> str | bool:
@@ -123,5 +113,6 @@ def recipient_in_subject(message: Message) -> bool:
 
 
 def from_recipients_domain(message: Message) -> bool:
-    """From and To are at the same domain."""
-    return _recipient(message).endswith(f"@{message.author.domain}")
+    """From and To are at the same organisation, and it is not a free mail provider."""
+    domain = message.author.domain
+    return site_of(domain_of(_recipient(message))) == site_of(domain) and not is_free_mail(domain)

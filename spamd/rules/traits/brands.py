@@ -4,12 +4,14 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from spamd.message.addresses import Mailbox
+from spamd.message.addresses import Mailbox, domain_of
 from spamd.message.model import Message
 from spamd.rules.traits import lexicon
 from spamd.rules.traits.names import (
     MAX_HOST_CHARS,
     MAX_NAME_CHARS,
+    are_related,
+    counts_clicks,
     is_free_mail,
     is_mail_service,
     is_public_body,
@@ -21,9 +23,12 @@ from spamd.rules.traits.names import (
 )
 
 FOOTER_CHARS = 3000
+HEADING_CHARS = 60
 
 _SWAPPED = str.maketrans("01l", "oii")
 _COPYRIGHT = re.compile(r"(?:©|Copyright)[\s\d©,.-]{0,20}(.{1,30})")
+_NOT_A_LETTER = re.compile(r"[-._@+]")
+_ESTABLISHED_SUFFIX = re.compile(r"com|net|org|bank|email|example|(?:(?:com?|net?|org?)\.)?[a-z]{2}")
 _ON_BEHALF = frozenset(["via", "from", "at", "on", "through"])
 _SUFFIX_INSIDE = re.compile(r"([a-z]+)[.-](?:com|co[.-][a-z]{2})[.-]")
 
@@ -35,13 +40,16 @@ class Brand(NamedTuple):
 
     def owns(self, host: str) -> bool:
         """Generous, since brands keep many domains that nobody could list."""
-        label = label_of(host)
-        pieces = label.split("-")
+        label, _, suffix = site_of(host).partition(".")
+        if is_public_body(host) or suffix in self.labels or (label in self.labels and "." not in suffix):
+            return True
+        return bool(_ESTABLISHED_SUFFIX.fullmatch(suffix)) and (label in self.labels or self.is_named_in(label))
+
+    def is_named_in(self, text: str) -> bool:
+        pieces = _NOT_A_LETTER.split(text)
         joined = "".join(pieces)
-        return (
-            is_public_body(host)
-            or not self.labels.isdisjoint([label, *pieces, host.rpartition(".")[2]])
-            or any(name in joined if len(name) > 3 else joined.startswith(name) for name in self.spellings)
+        return any(len(piece) > 1 and piece in self.labels for piece in pieces) or any(
+            name in joined if len(name) > 3 else joined.startswith(name) for name in self.spellings
         )
 
 
@@ -54,7 +62,7 @@ class Mention(NamedTuple):
 @cache
 def _index() -> tuple[dict[str, tuple[Brand, bool]], set[str]]:
     """Brands by each name, and every start of a name."""
-    brands = {}
+    brands: dict[str, tuple[Brand, bool]] = {}
     for line in lexicon.lines("brands"):
         written, _, labels = line.partition(" =")
         names = {"".join(words_of(name.replace("+", "plus"))): name for name in written.split(", ")}
@@ -81,11 +89,9 @@ def _mention(text: str) -> Mention | None:
     return found
 
 
-def brand_at(host: str) -> Brand | None:
-    """The brand whose main domain this is."""
-    label = label_of(host).replace("-", "")
-    brand, _ = _index()[0].get(label.translate(_SWAPPED), (None, False))
-    return brand if brand and label in brand.spellings else None
+def _is_front_door(host: str) -> bool:
+    """A well-known site itself, as footers link to, and none of the subdomains where its users publish."""
+    return host.removeprefix("www.") in lexicon.words("social_sites")
 
 
 @lru_cache(maxsize=4096)
@@ -98,8 +104,9 @@ def _claim(name: str, address: str) -> tuple[Brand, bool] | None:
     if rest:
         is_own_name = name_fits(" ".join(rest), address) or not _ON_BEHALF.isdisjoint(mention.other_words)
         return None if mention.is_ordinary_word or is_own_name else (mention.brand, False)
-    if mention.is_ordinary_word and not mention.other_words and name_fits(name, address):
-        return None
+    if mention.is_ordinary_word and not mention.other_words:
+        # Someone called Chase or Norton is likelier than an impostor.
+        return None if is_free_mail(domain_of(address)) else (mention.brand, False)
     return mention.brand, True
 
 
@@ -108,18 +115,37 @@ def _claim_of(author: Mailbox) -> tuple[Brand, bool] | None:
 
 
 def _impersonated(brand: Brand, message: Message) -> str | bool:
+    if _is_brands_mail(brand, message) or _could_be_agent(brand, message):
+        return False
+    return f"{brand.name}, from {message.author.domain or 'no address'}"
+
+
+def _is_brands_mail(brand: Brand, message: Message) -> bool:
     domain = message.author.domain
     if is_mail_service(domain) or (brand.owns(domain) and not is_free_mail(domain)):
-        return False
-    # Mail that leads only to the brand itself gains an impostor nothing.
-    owned = [brand.owns(host) for host in linked_hosts(message) if not is_mail_service(host)]
-    if 2 * sum(owned) > len(owned) and _only_brands_linked(brand, message):
-        return False
-    return f"{brand.name}, from {domain or 'no address'}"
+        return True
+    # Mail that leads only to the brand and to other well-known sites gains an impostor nothing.
+    hosts = [host for host in linked_hosts(message) if not is_mail_service(host)]
+    others = [host for host in hosts if not brand.owns(host)]
+    return len(others) < len(hosts) and all(map(_is_front_door, others))
 
 
-def _only_brands_linked(brand: Brand, message: Message) -> bool:
-    return all(brand.owns(host) or is_mail_service(host) or brand_at(host) for host in linked_hosts(message))
+def _could_be_agent(brand: Brand, message: Message) -> bool:
+    """Firms that mail for a brand give it a mailbox or subdomain, and link only to it and to themselves."""
+    address, domain = message.author.address[-MAX_HOST_CHARS:], message.author.domain
+    if is_free_mail(domain) or not _ESTABLISHED_SUFFIX.fullmatch(site_of(domain).partition(".")[2]):
+        return False
+    hosts = linked_hosts(message)
+    return (
+        bool(hosts)
+        and brand.is_named_in(address)
+        and all(are_related(h, domain) or brand.owns(h) or counts_clicks(h) or _is_front_door(h) for h in hosts)
+    )
+
+
+def name_has_brand(message: Message) -> bool:
+    """The display name claims a well-known brand, rightly or not."""
+    return bool(_claim_of(message.author))
 
 
 def name_is_brand(message: Message) -> str | bool:
@@ -134,26 +160,37 @@ def name_mentions_brand(message: Message) -> str | bool:
     return _impersonated(claim[0], message) if claim and not claim[1] else False
 
 
+def brand_through_agent(message: Message) -> str | bool:
+    """The display name is a well-known brand's, at an unknown domain that may be mailing on its behalf."""
+    claim = _claim_of(message.author)
+    if not claim or _is_brands_mail(claim[0], message) or not _could_be_agent(claim[0], message):
+        return False
+    return f"{claim[0].name}, from {message.author.domain}"
+
+
+def _claimed_in(text: str, message: Message) -> str | bool:
+    mention = _mention(text)
+    return _impersonated(mention.brand, message) if mention and not mention.is_ordinary_word else False
+
+
 def subject_mentions_brand(message: Message) -> str | bool:
     """The subject names a well-known brand that did not send the message."""
-    mention = _mention(message.subject)
-    return _impersonated(mention.brand, message) if mention and not mention.is_ordinary_word else False
+    return _claimed_in(message.subject, message)
 
 
-def footer_claims_brand(message: Message) -> str | bool:
-    """The copyright line names a well-known brand that did not send the message."""
+def text_claims_brand(message: Message) -> str | bool:
+    """The first words or the copyright line name a well-known brand that did not send the message."""
     line = _COPYRIGHT.search(message.text[-FOOTER_CHARS:])
-    mention = line and _mention(line[1])
-    return _impersonated(mention.brand, message) if mention and not mention.is_ordinary_word else False
+    return _claimed_in(message.text[:HEADING_CHARS], message) or (_claimed_in(line[1], message) if line else False)
 
 
 def brand_links_elsewhere(message: Message) -> str | bool:
-    """Name and address are a well-known brand's, but no link leads to it or to a known mail service."""
+    """Name and address are a well-known brand's, but no link leads to it or to a click counter."""
     domain = message.author.domain
     if not (claim := _claim_of(message.author)) or not claim[0].owns(domain):
         return False
     hosts = linked_hosts(message)
-    if not hosts or any(claim[0].owns(host) or is_mail_service(host) for host in hosts):
+    if not hosts or any(claim[0].owns(host) or counts_clicks(host) for host in hosts):
         return False
     return f"{claim[0].name}, linking to {hosts[0]}"
 

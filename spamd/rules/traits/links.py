@@ -1,12 +1,11 @@
 """Traits of a message's links."""
 
-import re
-
 from spamd.message.addresses import domain_of, normal_address
 from spamd.message.links import host_of
 from spamd.message.model import Message
 from spamd.rules.traits.names import (
     are_related,
+    counts_clicks,
     is_free_mail,
     is_mail_service,
     label_of,
@@ -19,7 +18,6 @@ FOOT_CHARS = 100
 MAX_COMPARED_LINKS = 100
 
 _ADDRESS_STARTS = ("http://", "https://", "www.")
-_CLICK_COUNTER = re.compile(r"(?:[a-z]*(?:click|link|track|trk)[a-z]*|url|e?mail|news|go|[celrt])\d*\.[^.]+\.")
 
 
 def link_at_foot(message: Message) -> str | bool:
@@ -40,6 +38,16 @@ def links_leave_sender(message: Message) -> str | bool:
     return hosts[0]
 
 
+def has_links(message: Message) -> bool:
+    """There is a link to a web site."""
+    return any(link.host for link in message.links)
+
+
+def links_spelled_out(message: Message) -> bool:
+    """Every link shows its own address as its text, as pasted links do."""
+    return all(text and text in url for url, _, text in message.links)
+
+
 def _is_senders(host: str, message: Message) -> bool:
     return are_related(host, message.author.domain) or name_fits(message.author.name, label_of(host))
 
@@ -52,7 +60,7 @@ def link_shows_other_site(message: Message) -> str | bool:
         shown = host_of(text)
         if "." not in shown or shown in url or are_related(shown, host):
             continue
-        if not (is_mail_service(host) or _CLICK_COUNTER.match(host) or are_related(host, message.author.domain)):
+        if not (counts_clicks(host) or are_related(host, message.author.domain)):
             return f"{shown} leads to {host}"
     return False
 
@@ -66,7 +74,7 @@ def links_share_one_target(message: Message) -> bool:
 def random_link_domain(message: Message) -> str | bool:
     """The first link's domain looks like random letters."""
     host = next((link.host for link in message.links if link.host), "")
-    return looks_random(label_of(host)) and not is_mail_service(host) and host
+    return looks_random(label_of(host)) and not counts_clicks(host) and host
 
 
 def button_mails_free_mail(message: Message) -> str | bool:

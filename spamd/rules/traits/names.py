@@ -15,6 +15,7 @@ MAX_HOSTS = 50
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W_]+")
 _PUBLIC_BODY = re.compile(r"(?:^|\.)(?:(?:gov|gouv|gob|go|gc|admin|bund)\.[a-z]{2}|gov|mil|int)$")
+_CLICK_COUNTER = re.compile(r"(?:[a-z]*(?:cli[ck]|link|track|trk)[a-z]*|url|e?mail|news|go|[celrt])\d*\.[^.]+\.")
 # Pairs of letters that hardly occur in words of any language written in Latin letters, Pinyin included.
 _RARE_PAIR = re.compile(
     r"(?=q[^uia]|[bcdfghjkpvwz]q|[bcdfghjkmpqvwz]x|x[bdfgjkqrvwz]|j[bcfghjmpvwyz]|[cfgvwz]j|v[bfghkmpwz]|[fghpw]v"
@@ -26,11 +27,22 @@ _DIGITS_AMONG_LETTERS = re.compile(r"(?:\d+[a-z]+){3}")
 
 
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(fold(_CAMEL_HUMP.sub(" ", text[:MAX_NAME_CHARS])).decode())
+    return _words_of(text[:MAX_NAME_CHARS])
+
+
+@lru_cache(maxsize=1024)
+def _words_of(text: str) -> list[str]:
+    return _WORD.findall(fold(_CAMEL_HUMP.sub(" ", text)).decode())
 
 
 def site_of(host: str) -> str:
-    return organisation(host[-MAX_HOST_CHARS:])
+    # Two labels are a site whatever the suffix list says, and the list is slow to load.
+    return organisation(host[-MAX_HOST_CHARS:]) if host.count(".") > 1 else host[-MAX_HOST_CHARS:]
+
+
+def counts_clicks(host: str) -> bool:
+    """A known mail service, or a host that is named as theirs are."""
+    return is_mail_service(host) or bool(_CLICK_COUNTER.match(host))
 
 
 def label_of(host: str) -> str:
@@ -44,18 +56,18 @@ def linked_hosts(message: Message) -> list[str]:
 
 def is_free_mail(domain: str) -> bool:
     # Names below a provider's own, such as its notices come from, are not open to the public.
-    return _is_listed(domain, "free_mail") and site_of(domain) == domain
+    return is_listed(domain, "free_mail") and site_of(domain) == domain
 
 
 def is_mail_service(host: str) -> bool:
-    return _is_listed(host, "mail_services")
+    return is_listed(host, "mail_services")
 
 
 def is_public_body(host: str) -> bool:
     return bool(_PUBLIC_BODY.search(host[-12:]))
 
 
-def _is_listed(host: str, name: str) -> bool:
+def is_listed(host: str, name: str) -> bool:
     return not lexicon.words(name).isdisjoint(_spellings(host[-MAX_HOST_CHARS:]))
 
 
@@ -67,8 +79,8 @@ def _spellings(host: str) -> tuple[str, ...]:
 
 def are_related(host: str, other: str) -> bool:
     """`shop.example` and `news.shop-mail.example` are taken to have one owner."""
-    short, long = sorted((label_of(host), label_of(other)), key=len)
-    return short == long or (len(short) > 3 and short in long)
+    one, two = label_of(host), label_of(other)
+    return one == two or (len(one) > 3 and one in two) or (len(two) > 3 and two in one)
 
 
 def name_fits(name: str, text: str) -> bool:
