@@ -41,7 +41,7 @@ def main() -> None:
                 actions = actions_for([entry.path for entry in entries if entry.label == label], config)
                 total, marked = actions.total(), actions.total() - actions["accept"]
                 corpus = index.absolute().parent.name
-                print(f"{corpus:<16}{label:<6}{total:>9}{marked:>8}{marked / total:>9.2%}{actions['reject']:>19}")
+                print(f"{corpus:<15} {label:<6}{total:>9}{marked:>8}{marked / total:>9.2%}{actions['reject']:>19}")
 
 
 if __name__ == "__main__":

@@ -95,7 +95,7 @@ rules:
       no_match: {html: '<a href="https://other.example/">garden window silver orange pencil forest</a>', body: *filler}
 
   - name: PICTURE_ONLY
-    description: The message is a picture that links somewhere, from a stranger, with next to no text.
+    description: The message is a picture that links somewhere, from a stranger, with hardly any text.
     all: [{trait: linked_picture_only}, {any: [{trait: name_unlike_domain}, {rule: _SUSPECT}]}]
     not: {rule: _CONVERSATION}
     score: 1.6

@@ -73,6 +73,26 @@ rules:
       match: boss@bank.example
       no_match: sender@example.com
 
+  - name: POSES_AS_OWN_SITE
+    description: A lure from elsewhere takes the reader's own domain as its name, as a false help desk does.
+    rule: _LURE
+    trait: name_shows_recipients_domain
+    not: {rule: NAME_SHOWS_OTHER_ADDRESS}
+    score: 1.8
+    examples:
+      match: {from: '"example.org IT" <a@other.example>', body: Your mailbox is full}
+      no_match: {from: '"example.org IT" <a@example.org>', body: Your mailbox is full}
+
+  - name: BORROWED_MAILBOX
+    description: A doubtful notice comes from someone's own mailbox under another name, as from a stolen account.
+    all: [{rule: [_LURE, _PITCH]}, {rule: _STRANGER}, {trait: mailbox_is_personal}]
+    any: [{rule: _SUSPECT}, {rule: _DOUBTFUL, not: {trait: name_is_personal}}]
+    not: {rule: [RANDOM_SENDER_PREFIX, _PASTED_LINKS]}
+    score: 0.9
+    examples:
+      match: {from: Help Desk <j.smith@example.com>, html: "Your mailbox is full: https://a.example/"}
+      no_match: {from: Help Desk <no-reply@example.com>, html: "Your mailbox is full: https://a.example/"}
+
   - name: NAME_IS_BAIT
     description: The sender's name is an alarm or a slogan.
     in: from_name

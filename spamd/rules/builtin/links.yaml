@@ -17,6 +17,13 @@ rules:
       match: {body: "Verify your account at https://other.example/"}
       no_match: {from: Ann Lee <ann@example.com>, html: "Photos are at https://other.example/"}
 
+  - name: _PASTED_LINKS
+    description: A free mailbox sends only links that show their own address, as friends do.
+    all: [{trait: from_free_mail}, {trait: has_links}, {trait: links_spelled_out}]
+    examples:
+      match: {from: a_b@gmail.com, body: "https://other.example/"}
+      no_match: {from: a_b@gmail.com, html: <a href="https://other.example/">Go</a>}
+
   - name: LINK_TO_FREE_HOSTING
     description: The links lead to storage or pages that anyone can publish without a domain.
     any:
@@ -99,6 +106,27 @@ rules:
       match: {body: "Verify your account at https://other.example/#reader@example.org"}
       no_match: {body: "Verify your account at https://example.com/?email=reader@example.org"}
 
+  - name: LINK_CODE_IN_FRAGMENT
+    description: A stranger's link carries a code in its fragment, which the page's script sees and a link checker does not.
+    in: link
+    regex: '^http[^#\s]*#[^#\s]*(\d[a-z]+\d+[a-z]+\d|\d[/_]\d+[/_]\d)'
+    all: [{rule: _LINKS_AWAY}, {rule: _STRANGER}]
+    score: 1.2
+    examples:
+      match: {from: Offers <a@example.com>, html: <a href="https://a.example/b.html#4kx71qz9">Go</a>}
+      no_match: {from: Offers <a@example.com>, html: <a href="https://a.example/b.html#part-2">Go</a>}
+
+  - name: LINK_TO_PUBLIC_FORM
+    description: An account, mailbox or wallet is to be saved through a form or drawing that anyone can publish.
+    in: link
+    regex: '^https://(docs\.google\.com/(forms|drawings|presentation)/|forms\.(gle|office\.com|yandex\.[a-z]+)/|[a-z.]*(jotform|typeform)\.com/)'
+    all: [{rule: [_ACCOUNT_THREAT, _MAILBOX_PROBLEM, _WALLET]}, {rule: _LINK_BAIT}]
+    not: {trait: from_recipients_domain}
+    score: 1.5
+    examples:
+      match: {body: "Your mailbox is full: https://forms.gle/a"}
+      no_match: {body: "Pick a date: https://forms.gle/a"}
+
   - name: LINK_SHOWS_OTHER_SITE
     description: A link's text names one site, and it leads to another.
     all: [{trait: has_html}, {trait: link_shows_other_site}]
@@ -131,7 +159,7 @@ rules:
     description: The sender's name, its address and its links have nothing to do with each other.
     rule: _LINKS_AWAY
     all: {rule: _STRANGER}
-    not: [{trait: from_recipients_domain}, {all: [{trait: from_free_mail}, {trait: links_spelled_out}]}]
+    not: [{trait: from_recipients_domain}, {rule: _PASTED_LINKS}]
     score: 0.9
     examples:
       match: {from: Offers <a@example.com>, html: <a href="https://other.example/">Go</a>}

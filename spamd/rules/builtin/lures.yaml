@@ -185,7 +185,8 @@ rules:
       FROM_MALFORMED, BUTTON_MAILS_FREE_MAIL, LINK_ABUSED_SUFFIX, LINK_TO_FREE_HOSTING, LINK_SHORTENED,
       LINK_THROUGH_REDIRECT, LINK_TO_BARE_ADDRESS, LINK_HOST_DISGUISED, LINK_INTO_HACKED_SITE, LINK_CARRIES_ADDRESS,
       MIXED_SCRIPT_HEADER, INVISIBLE_IN_HEADER, STYLED_LETTERS, DISGUISED_TEXT, HIDDEN_FRAGMENTS, MOSTLY_HIDDEN_TEXT,
-      MISUSED_CONTAINER, IMPOSSIBLE_TIME_ZONE, UNFILLED_RANDOM_FIELD, PROGRAM_ATTACHED, DOUBLE_EXTENSION, PAPERS_IN_ARCHIVE]
+      MISUSED_CONTAINER, IMPOSSIBLE_TIME_ZONE, UNFILLED_RANDOM_FIELD, PROGRAM_ATTACHED, DOUBLE_EXTENSION, PAPERS_IN_ARCHIVE,
+      POSES_AS_OWN_SITE, LINK_TO_PUBLIC_FORM]
     examples:
       match: {from: PayPal <a@example.com>}
       no_match: {from: PayPal <a@paypal.com>}
@@ -243,3 +244,16 @@ rules:
     examples:
       match: {from: PayPal <a@example.com>, body: "Dear customer, verify your account"}
       no_match: {body: "Dear customer, verify your account"}
+
+  - name: SUSPECT_CALL_TO_CLICK
+    description: A suspect stranger's bulk mail urges a click, whatever it is about.
+    phrase: [click here, click below, click the link, click the button, order now, get started, watch now, unsubscribe,
+      hier klicken, klicken sie, klicke hier, jetzt bestellen, abmelden, abbestellen, klik hier, afmelden, uitschrijven,
+      cliquez ici, cliquez sur, désinscrire, désabonner, clique aqui, clique no, acesse, descadastrar, haga clic, haz clic,
+      darse de baja, clicca qui, disiscriviti, нажмите, по ссылке, отписаться, 点击, クリック, こちら]
+    all: [{trait: has_html}, {rule: _STRANGER}, {rule: _SUSPECT}]
+    not: {rule: [_LURE, _PITCH, _CONVERSATION]}
+    score: 1.3
+    examples:
+      match: {from: Offers <a@example.cfd>, html: Click here}
+      no_match: {from: Offers <a@example.com>, html: Click here}

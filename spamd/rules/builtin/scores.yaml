@@ -3,13 +3,14 @@ rules:
   - {name: ADDRESS_AS_NAME, score: 1.1}  # 21 spam, 0 ham
   - {name: ADVANCE_FEE, score: 3.2}  # 156 spam, 1 ham
   - {name: ADVANCE_FEE_IN_FULL, score: 2.4}  # 92 spam, 0 ham
-  - {name: BORROWED_PICTURE, score: 1.3}  # 363 spam, 0 ham
-  - {name: BRAND_AS_NAME, score: 3.4}  # 111 spam, 0 ham
+  - {name: BORROWED_MAILBOX, score: 1.1}  # 95 spam, 0 ham
+  - {name: BORROWED_PICTURE, score: 1.2}  # 363 spam, 0 ham
+  - {name: BRAND_AS_NAME, score: 3.3}  # 110 spam, 0 ham
   - {name: BRAND_FROM_NOWHERE, score: 1.1}  # 101 spam, 0 ham
   - {name: BRAND_IN_LURE, score: 1.8}  # 39 spam, 0 ham
-  - {name: BRAND_IN_NAME, score: 2.2}  # 26 spam, 2 ham
-  - {name: BRAND_LINKS_ELSEWHERE, score: 0.9}  # 1 spam, 1 ham
-  - {name: BRAND_THROUGH_AGENT, score: 0.7}  # 0 spam, 2 ham
+  - {name: BRAND_IN_NAME, score: 2.2}  # 28 spam, 2 ham
+  - {name: BRAND_LINKS_ELSEWHERE, score: 0.9}  # 2 spam, 1 ham
+  - {name: BRAND_THROUGH_AGENT, score: 0.7}  # 0 spam, 3 ham
   - {name: BROKEN_UP_WORDS, score: 1.5}  # 202 spam, 0 ham
   - {name: BUTTON_MAILS_FREE_MAIL, score: 1.8}  # 0 spam, 0 ham
   - {name: CALL_TO_CANCEL, score: 3.2}  # 1 spam, 0 ham
@@ -33,45 +34,49 @@ rules:
   - {name: LINKS_ALL_THE_SAME, score: 1.2}  # 12 spam, 0 ham
   - {name: LINK_ABUSED_SUFFIX, score: 1.5}  # 0 spam, 0 ham
   - {name: LINK_CARRIES_ADDRESS, score: 1.5}  # 1 spam, 0 ham
+  - {name: LINK_CODE_IN_FRAGMENT, score: 1.2}  # 756 spam, 0 ham
   - {name: LINK_HOST_DISGUISED, score: 2.7}  # 18 spam, 0 ham
   - {name: LINK_INTO_HACKED_SITE, score: 1.5}  # 1 spam, 0 ham
   - {name: LINK_RANDOM_DOMAIN, score: 1.3}  # 4 spam, 0 ham
   - {name: LINK_SHORTENED, score: 1.9}  # 6 spam, 1 ham
   - {name: LINK_SHOWS_OTHER_SITE, score: 1.7}  # 6 spam, 1 ham
   - {name: LINK_THROUGH_REDIRECT, score: 1.6}  # 0 spam, 0 ham
-  - {name: LINK_TO_BARE_ADDRESS, score: 2.4}  # 195 spam, 0 ham
+  - {name: LINK_TO_BARE_ADDRESS, score: 2.4}  # 196 spam, 0 ham
   - {name: LINK_TO_FREE_HOSTING, score: 2.4}  # 943 spam, 0 ham
+  - {name: LINK_TO_PUBLIC_FORM, score: 1.5}  # 0 spam, 0 ham
   - {name: LOOK_ALIKE_DOMAIN, score: 2.5}  # 4 spam, 0 ham
   - {name: LURE_IN_ATTACHMENT, score: 1.5}  # 0 spam, 0 ham
-  - {name: LURE_TO_NOBODY, score: 0.7}  # 29 spam, 0 ham
-  - {name: LURE_WITH_PRESSURE, score: 0.6}  # 451 spam, 6 ham
-  - {name: MESSAGE_ID_MALFORMED, score: 1.0}  # 4 spam, 0 ham
+  - {name: LURE_TO_NOBODY, score: 0.7}  # 28 spam, 0 ham
+  - {name: LURE_WITH_PRESSURE, score: 0.6}  # 451 spam, 7 ham
+  - {name: MESSAGE_ID_MALFORMED, score: 0.9}  # 4 spam, 0 ham
   - {name: MISUSED_CONTAINER, score: 2.1}  # 917 spam, 0 ham
   - {name: MIXED_SCRIPT_HEADER, score: 2.8}  # 1 spam, 0 ham
   - {name: MONEY_FROM_STRANGER, score: 2.6}  # 64 spam, 0 ham
   - {name: MOSTLY_HIDDEN_TEXT, score: 1.8}  # 847 spam, 0 ham
   - {name: NAME_IS_BAIT, score: 2.0}  # 290 spam, 0 ham
-  - {name: NAME_SHOWS_OTHER_ADDRESS, score: 1.5}  # 4 spam, 2 ham
-  - {name: NOTHING_FITS, score: 1.1}  # 1158 spam, 8 ham
+  - {name: NAME_SHOWS_OTHER_ADDRESS, score: 1.6}  # 4 spam, 0 ham
+  - {name: NOTHING_FITS, score: 1.1}  # 1158 spam, 9 ham
   - {name: PAPERS_IN_ARCHIVE, score: 2.0}  # 0 spam, 0 ham
-  - {name: PHISHING_LURE, score: 2.4}  # 639 spam, 8 ham
-  - {name: PICTURE_ONLY, score: 1.8}  # 30 spam, 0 ham
+  - {name: PHISHING_LURE, score: 2.4}  # 638 spam, 10 ham
+  - {name: PICTURE_ONLY, score: 1.8}  # 54 spam, 1 ham
   - {name: PLAIN_PART_DIFFERS, score: 1.3}  # 0 spam, 0 ham
+  - {name: POSES_AS_OWN_SITE, score: 1.8}  # 1 spam, 0 ham
   - {name: PROGRAM_ATTACHED, score: 3.0}  # 3 spam, 0 ham
   - {name: RANDOM_SENDER_DOMAIN, score: 2.0}  # 536 spam, 0 ham
   - {name: RANDOM_SENDER_PREFIX, score: 1.2}  # 104 spam, 0 ham
   - {name: RANSOM_ADDRESS, score: 3.0}  # 2 spam, 0 ham
   - {name: REPEATED_HEADER, score: 2.0}  # 0 spam, 0 ham
   - {name: REPLY_TO_FREE_MAIL, score: 2.4}  # 41 spam, 0 ham
-  - {name: REPLY_TO_THIRD_PARTY, score: 0.9}  # 36 spam, 0 ham
+  - {name: REPLY_TO_THIRD_PARTY, score: 0.9}  # 37 spam, 0 ham
   - {name: SENDER_ABUSED_SUFFIX, score: 1.8}  # 73 spam, 0 ham
   - {name: SENDER_ON_FREE_HOSTING, score: 2.0}  # 5 spam, 0 ham
   - {name: SENDER_WITHOUT_DOMAIN, score: 2.1}  # 1 spam, 0 ham
-  - {name: SEVERAL_LURES, score: 0.6}  # 409 spam, 0 ham
+  - {name: SEVERAL_LURES, score: 0.6}  # 408 spam, 0 ham
   - {name: STYLED_LETTERS, score: 2.2}  # 1 spam, 0 ham
   - {name: SUBJECT_PADDED, score: 1.7}  # 271 spam, 0 ham
   - {name: SUBJECT_SAYS_ADVERT, score: 2.7}  # 77 spam, 0 ham
-  - {name: SUBJECT_SHOUTS, score: 0.8}  # 46 spam, 0 ham
+  - {name: SUBJECT_SHOUTS, score: 0.8}  # 47 spam, 0 ham
+  - {name: SUSPECT_CALL_TO_CLICK, score: 1.5}  # 257 spam, 0 ham
   - {name: UNASKED_FOR_EXCUSE, score: 1.7}  # 235 spam, 7 ham
   - {name: UNFILLED_RANDOM_FIELD, score: 2.0}  # 0 spam, 0 ham
   - {name: WEB_PAGE_ATTACHED, score: 2.0}  # 2 spam, 0 ham

@@ -1,6 +1,7 @@
 """Traits of who a message says it is from and to."""
 
 import re
+from string import digits
 
 from spamd.message.addresses import domain_of, mailboxes
 from spamd.message.model import Message
@@ -44,8 +45,39 @@ def name_unlike_domain(message: Message) -> bool:
 
 
 def name_unlike_mailbox(message: Message) -> bool:
-    """Nothing of the display name is in the part of the address before the @."""
-    return not name_fits(message.author.name, message.author.address.partition("@")[0])
+    """Neither a word of the display name nor its initials are in the part of the address before the @."""
+    name, mailbox = message.author.name, message.author.address.partition("@")[0]
+    initials = sorted([word[0] for word in words_of(name)])
+    return not name_fits(name, mailbox) and not (len(initials) == 2 and initials == sorted(mailbox.rstrip(digits)))
+
+
+def name_is_personal(message: Message) -> bool:
+    """The display name is two or three plain words, none of them like "Billing" or "Team"."""
+    words = words_of(message.author.name)
+    return 2 <= len(words) <= 3 and all(map(str.isalpha, words)) and lexicon.words("role_words").isdisjoint(words)
+
+
+def mailbox_is_personal(message: Message) -> bool:
+    """The part of the address before the @ is no department's, such as `info` or `noreply`, nor the firm's name."""
+    mailbox = message.author.address.partition("@")[0]
+    words = words_of(mailbox)
+    letters = "".join(words)
+    return not (
+        len(letters) < 4
+        or "reply" in letters
+        or letters.startswith(tuple(lexicon.words("role_mailboxes")))
+        or not lexicon.words("role_words").isdisjoint(words)
+        or name_fits(mailbox, message.author.domain)
+    )
+
+
+def name_shows_recipients_domain(message: Message) -> bool:
+    """The display name holds the domain of the To address, and the sender is elsewhere."""
+    domain = domain_of(_recipient(message))
+    name = message.author.name[:MAX_NAME_CHARS].lower()
+    if "." not in domain or domain not in name or " via " in name or is_free_mail(domain):
+        return False
+    return not are_related(domain, message.author.domain) and not is_mail_service(message.author.domain)
 
 
 def name_shows_other_address(message: Message) -> str | bool:

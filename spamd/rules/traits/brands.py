@@ -27,6 +27,7 @@ HEADING_CHARS = 60
 
 _SWAPPED = str.maketrans("01l", "oii")
 _COPYRIGHT = re.compile(r"(?:©|Copyright)[\s\d©,.-]{0,20}(.{1,30})")
+_GLUED_ROLE = re.compile(r"(?i)(?<=[a-z]{3})(?=support|service|security|team\b|reward|alert)")
 _NOT_A_LETTER = re.compile(r"[-._@+]")
 _ESTABLISHED_SUFFIX = re.compile(r"com|net|org|bank|email|example|(?:(?:com?|net?|org?)\.)?[a-z]{2}")
 _ON_BEHALF = frozenset(["via", "from", "at", "on", "through"])
@@ -41,7 +42,7 @@ class Brand(NamedTuple):
     def owns(self, host: str) -> bool:
         """Generous, since brands keep many domains that nobody could list."""
         label, _, suffix = site_of(host).partition(".")
-        if is_public_body(host) or suffix in self.labels or (label in self.labels and "." not in suffix):
+        if is_public_body(host) or suffix in self.spellings or (label in self.labels and "." not in suffix):
             return True
         return bool(_ESTABLISHED_SUFFIX.fullmatch(suffix)) and (label in self.labels or self.is_named_in(label))
 
@@ -74,7 +75,7 @@ def _index() -> tuple[dict[str, tuple[Brand, bool]], set[str]]:
 def _mention(text: str) -> Mention | None:
     """The first and longest brand name, however it is split into words."""
     brands, starts = _index()
-    words = words_of(text.replace("+", " plus "))
+    words = words_of(_GLUED_ROLE.sub(" ", text[:MAX_NAME_CHARS].replace("+", " plus ")))
     keys = " ".join(words).translate(_SWAPPED).split()
     found = None
     for first, key in enumerate(keys):
@@ -102,7 +103,9 @@ def _claim(name: str, address: str) -> tuple[Brand, bool] | None:
     roles = lexicon.words("role_words")
     rest = [word for word in mention.other_words if word not in roles and not word.isdecimal() and word.isascii()]
     if rest:
-        is_own_name = name_fits(" ".join(rest), address) or not _ON_BEHALF.isdisjoint(mention.other_words)
+        # A firm's name fits its domain, and a person's full name fits the mailbox.
+        own_part = address if len(rest) > 1 else domain_of(address)
+        is_own_name = name_fits(" ".join(rest), own_part) or not _ON_BEHALF.isdisjoint(mention.other_words)
         return None if mention.is_ordinary_word or is_own_name else (mention.brand, False)
     if mention.is_ordinary_word and not mention.other_words:
         # Someone called Chase or Norton is likelier than an impostor.
@@ -133,7 +136,8 @@ def _is_brands_mail(brand: Brand, message: Message) -> bool:
 def _could_be_agent(brand: Brand, message: Message) -> bool:
     """Firms that mail for a brand give it a mailbox or subdomain, and link only to it and to themselves."""
     address, domain = message.author.address[-MAX_HOST_CHARS:], message.author.domain
-    if is_free_mail(domain) or not _ESTABLISHED_SUFFIX.fullmatch(site_of(domain).partition(".")[2]):
+    is_alias = "_at_" in address  # As iCloud's Hide My Email writes the real sender.
+    if (is_free_mail(domain) and not is_alias) or not _ESTABLISHED_SUFFIX.fullmatch(site_of(domain).partition(".")[2]):
         return False
     hosts = linked_hosts(message)
     return (

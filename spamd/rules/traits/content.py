@@ -9,6 +9,7 @@ from spamd.rules.traits.names import is_listed
 OPENING_CHARS = 1500
 SEARCHED_CHARS = 20_000
 SHORT_TEXT_CHARS = 150
+FOOTER_CHARS = 300
 # Preview lines and blocks for small screens are hidden in honest mail too, but they are short or few.
 MUCH_HIDDEN_CHARS = 800
 MANY_HIDDEN_PIECES = 15
@@ -34,8 +35,8 @@ def little_text(message: Message) -> bool:
 
 
 def linked_picture_only(message: Message) -> bool:
-    """There is a picture that is a link, and next to no text."""
-    if not message.images or not little_text(message):
+    """There is a picture that is a link, and no more text than a short footer."""
+    if not message.images or len(message.folded_text) > FOOTER_CHARS:
         return False
     return any(link.host and not link.text for link in message.links) and not all(tiny for _, tiny in message.images)
 
