@@ -5,6 +5,7 @@ is scanned in a fork. If that fails too, the message is judged on its opening an
 """
 
 import asyncio
+import itertools
 import logging
 import os
 import time
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 SMALL_BYTES = 2**18  # Around here a scan starts to cost the loop more than a fork does.
 SLICE_SECONDS = 0.1
+OVERRUNS_PER_FULL_SCAN = 10
 HUGE_BYTES = 2**22
 MAX_FORKS, MAX_HUGE_FORKS = 4, 1  # Huge mail has a queue of its own, which bounds memory and lets other mail pass.
 FORK_SPARE_CPU_SECONDS = 0.2
@@ -43,6 +45,7 @@ class WorkerService:
     def __init__(self, scanner: Scanner) -> None:
         self.fork_lock = asyncio.Lock()
         self._learner = Learner(self.fork_lock)
+        self._overruns = itertools.count(1)
         self._forks = asyncio.Semaphore(MAX_FORKS)
         self._huge_forks = asyncio.Semaphore(MAX_HUGE_FORKS)
         self._live = _Live(scanner, _hasty(scanner), SenderChecker(scanner.config))
@@ -66,12 +69,16 @@ class WorkerService:
         name = os.urandom(6).hex().upper()
         verdict = await _judge(live.hasty, live.checker, raw, envelope) if len(raw) <= SMALL_BYTES else None
         if not verdict or _fault(verdict):
+            overran = verdict is not None
             try:
                 verdict = await self._scan_in_fork(live.scanner, raw, envelope)
             except OSError as error:
                 verdict = verdict or _judge_opening(live.hasty, raw, envelope, str(error))
             if fault := _fault(verdict):
                 log.warning("message %s: %s", name, fault)
+            elif overran and next(self._overruns) % OVERRUNS_PER_FULL_SCAN == 0:
+                # A table that is built on first use may not fit in a slice, and a fork takes its own copy with it.
+                live.scanner.scan(raw, envelope)
         if envelope.login:  # The parsed message may have ended with a fork, and its headers are enough.
             live.checker.remember(live.hasty.read(raw[:OPENING_BYTES]), envelope, verdict)
         seconds = time.perf_counter() - started

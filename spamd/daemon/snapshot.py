@@ -16,6 +16,7 @@ from spamd.classify.model import Model, load_model
 from spamd.config import Config, load_config
 from spamd.daemon.listeners import DOORS
 from spamd.errors import SpamdError
+from spamd.message.domains import organisation
 from spamd.rules.loading import load_rules
 from spamd.scanner import Scanner
 
@@ -63,6 +64,7 @@ def reload_settings(path: Path | None, last: Scanner) -> Reloaded:
 
 def warm_up(scanner: Scanner) -> None:
     """Whatever is built on first use is built now, so that no message waits for it and forks share it."""
+    organisation("mail.example.co.uk")
     scanner.scan(_WARM_UP_MAIL)
 
 

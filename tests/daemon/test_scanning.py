@@ -2,11 +2,12 @@ import asyncio
 import os
 import signal
 import socket
+import time
 
 import pytest
 
 from spamd.daemon.isolation import Allowance, run_isolated
-from spamd.daemon.service import SMALL_BYTES, WorkerService
+from spamd.daemon.service import OVERRUNS_PER_FULL_SCAN, SLICE_SECONDS, SMALL_BYTES, WorkerService
 from spamd.envelope import Envelope
 from spamd.message.parse import parse
 from tests.support.tools import GTUBE, make_mail
@@ -87,3 +88,22 @@ def test_slow_mail_is_scanned_in_full_while_other_mail_passes(make_scanner, monk
 
     before_parsing(monkeypatch, spin)
     assert [names(scan) for scan in asyncio.run(both())] == [["MEETING"]] * 3
+
+
+def test_a_table_too_slow_to_build_in_a_slice_is_built_in_the_worker_at_last(make_scanner, monkeypatch):
+    service = WorkerService(make_scanner(RULES, "limits: {scan_seconds: 60}"))
+    built = []
+
+    def build_on_first_use(raw):
+        if raw and not built:
+            until = time.process_time() + SLICE_SECONDS
+            while time.process_time() < until:
+                sum(range(10_000))
+            built.append(True)
+
+    async def scan_many():
+        return [names(await service.scan(make_mail(), ENVELOPE)) for _ in range(OVERRUNS_PER_FULL_SCAN)]
+
+    before_parsing(monkeypatch, build_on_first_use)
+    assert asyncio.run(scan_many()) == [["MEETING"]] * OVERRUNS_PER_FULL_SCAN
+    assert built
