@@ -4,7 +4,7 @@ features.py
     `extract(message, evidence) -> Features`. Treat the result as opaque; it is compact and can be pickled.
 model.py
     `MODEL_FILE`, `load_model(path) -> Model`, `save_model(model, path)`. A Model never changes. It has `version`, `ham`
-    and `spam` (sample counts), `score(features) -> Score`, `findings(message, evidence)` and
+    and `spam` (sample counts), `is_quiet`, `score(features) -> Score`, `findings(message, evidence)` and
     `telling_words(message, evidence)`. `Score.points` is what the findings add to a message's rule points, and
     `Score.naive_bayes` is what Naive Bayes would give alone, on the same scale.
 learning.py

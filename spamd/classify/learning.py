@@ -1,5 +1,9 @@
-"""Training, single corrections and the online protocol."""
+"""Training, single corrections and the online protocol.
 
+Training is one pass that scores each sample and then learns it, so it yields held-out scores at no extra cost.
+"""
+
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,10 +11,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.classify.features import SLOTS, Features
-from spamd.classify.model import Model, Score
+from spamd.classify.calibration import TAG_POINTS, calibrate
+from spamd.classify.features import Features
+from spamd.classify.model import Model, Push, Score
+from spamd.classify.scoring import WHOLE, count, slots_of
 
 Sample = tuple[Features, bool]
+
+_CALIBRATE_EVERY = 0.03  # As a share of the ham seen so far.
+_EARLY_SAMPLES = 150
+# Far enough that later corrections, or a stray rule, do not carry the message back over the threshold.
+_CORRECTED_SPAM_POINTS, _CORRECTED_HAM_POINTS = TAG_POINTS + 1.5, -3.0
+_PUSH = 0.25
+_MAX_PUSHES = 40
+_MAX_REMEMBERED = 200
 
 
 class Trained(NamedTuple):
@@ -18,33 +32,79 @@ class Trained(NamedTuple):
     held_out: NDArray[np.float64]
 
 
-def train(samples: Sequence[Sample], version: int = 0) -> Trained:
-    model = Model(version, 0, 0, np.zeros((SLOTS, 3), np.float32))
-    held_out = []
+class _Learner:
+    """Owns its model's table, and changes it in place."""
+
+    def __init__(self) -> None:
+        self.model = Model()
+        self.ham_margins: list[tuple[float, float]] = []
+        self._next_calibration = 1.0
+
+    def learn(self, features: Features, is_spam: bool) -> Score:
+        """Returns the score from before."""
+        model = self.model
+        reading = model.read(features)
+        score = model.judge(reading)
+        thresholds = model.thresholds
+        if not is_spam and not model.is_quiet:
+            self.ham_margins.append((reading.margin, reading.naive_bayes))
+            if len(self.ham_margins) >= self._next_calibration:
+                self._next_calibration = len(self.ham_margins) * (1 + _CALIBRATE_EVERY) + 10
+                thresholds = calibrate(self.ham_margins)
+        count(model.table, reading.slots, is_spam, 1)
+        novelty = model.novelty + reading.learn(model.table, is_spam)
+        self.model = Model(0, model.ham + (not is_spam), model.spam + is_spam, model.table, novelty, thresholds)
+        return score
+
+
+def score_then_learn(samples: Iterable[Sample]) -> Iterator[Score]:
+    """Each score is that of a model trained on all earlier samples."""
+    learner = _Learner()
     for features, is_spam in samples:
-        held_out.append(model.score(features).points)
-        model = _learn(model, features, is_spam)
-    return Trained(model, np.array(held_out))
+        yield learner.learn(features, is_spam)
+
+
+def train(samples: Sequence[Sample], version: int = 0) -> Trained:
+    # The first samples meet a model that knows next to nothing, so their held-out scores come from a pass backwards.
+    early = min(len(samples) // 2, _EARLY_SAMPLES)
+    backwards = [score.points for score in score_then_learn(reversed(samples[: 2 * early]))]
+    learner = _Learner()
+    held_out = np.array([learner.learn(features, is_spam).points for features, is_spam in samples])
+    held_out[:early] = backwards[::-1][:early]
+    return Trained(replace(learner.model, version=version), held_out)
 
 
 def correct(model: Model, features: Features, *, was: bool | None, now: bool | None, version: int) -> Model:
     """`was` is the label under which `model` counted this sample and `now` its new one; None is not at all."""
-    model = replace(model, version=version, table=model.table.copy())
+    fingerprint = f"{zlib.crc32(features.data):x}"
+    pushes = dict(model.pushes)
+    model = replace(model, version=version, table=model.table.astype(np.int32))
     if was is not None:
-        model.table[features, int(was)] -= 1
-        model = replace(model, ham=model.ham - (not was), spam=model.spam - was)
-    return model if now is None else _learn(model, features, now)
+        reading = model.read(features)
+        for view, distance in pushes.pop(fingerprint, ()):
+            reading.step(model.table, view, -distance)
+        model = _counted(model, features, was, -1)
+    if now is not None:
+        model = _counted(model, features, now, 1)
+        pushes[fingerprint] = _push(model, features, now)
+    return replace(model, pushes=dict(list(pushes.items())[-_MAX_REMEMBERED:]))
 
 
-def score_then_learn(samples: Iterable[Sample]) -> Iterator[Score]:
-    model = train([]).model
-    for features, is_spam in samples:
-        yield model.score(features)
-        model = _learn(model, features, is_spam)
+def _counted(model: Model, features: Features, is_spam: bool, change: int) -> Model:
+    count(model.table, slots_of(features), is_spam, change)
+    if is_spam:
+        return replace(model, spam=max(model.spam + change, 0))
+    return replace(model, ham=max(model.ham + change, 0))
 
 
-def _learn(model: Model, features: Features, is_spam: bool) -> Model:
-    sign = 1 if is_spam else -1
-    model.table[features, int(is_spam)] += 1
-    model.table[features, 2] += sign * max(0, 1 - sign * model.table[features, 2].mean())
-    return replace(model, ham=model.ham + (not is_spam), spam=model.spam + is_spam)
+def _push(model: Model, features: Features, is_spam: bool) -> list[Push]:
+    """Moves the margin weights until the message scores as its label says."""
+    pushes: list[Push] = []
+    while len(pushes) < _MAX_PUSHES and not model.is_quiet:
+        reading = model.read(features)
+        points = model.judge(reading).points
+        if points >= _CORRECTED_SPAM_POINTS if is_spam else points <= _CORRECTED_HAM_POINTS:
+            break
+        pushes.append(push := Push(WHOLE, _PUSH) if is_spam else Push(reading.view, -_PUSH))
+        reading.step(model.table, *push)
+    return pushes

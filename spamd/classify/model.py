@@ -1,15 +1,17 @@
-"""A trained model: scoring, explaining, saving and loading. A bad file is a SpamdError."""
+"""A trained model: scoring, saving and loading. A bad file is a SpamdError."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spamd.arrayfile import read_arrays, write_arrays
+from spamd.classify.calibration import MIN_SAMPLES, Thresholds, to_points
+from spamd.classify.explaining import telling_words
 from spamd.classify.features import FEATURE_VERSION, Features, extract
+from spamd.classify.scoring import TABLE_SHAPE, Reading, Table, empty_table
 from spamd.errors import SpamdError
 from spamd.message.model import Message
 from spamd.verdict import Finding
@@ -17,6 +19,8 @@ from spamd.verdict import Finding
 MODEL_FILE = "model.bin"
 _KIND = "mail model"
 _FORMAT = 1
+# Alone, Naive Bayes' points could tag. Beside the margin learner it answers for this much of them.
+_BAYES_SHARE = 0.5
 
 
 class Score(NamedTuple):
@@ -24,39 +28,77 @@ class Score(NamedTuple):
     naive_bayes: float
 
 
-@dataclass(frozen=True)
+class Push(NamedTuple):
+    """A step that a correction took."""
+
+    view: int
+    distance: float
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
-    version: int
-    ham: int
-    spam: int
-    table: NDArray[np.float32]
+    version: int = 0
+    ham: int = 0
+    spam: int = 0
+    table: Table = field(default_factory=empty_table)
+    novelty: float = 0.0
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    pushes: Mapping[str, Sequence[Push]] = field(default_factory=dict)
+    """By the sample's fingerprint, so that a mistaken correction can be taken back."""
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether it has seen too little of either class to give points."""
+        return min(self.ham, self.spam) < MIN_SAMPLES
+
+    def read(self, features: Features) -> Reading:
+        return Reading(features, self.table, self.ham, self.spam, self.novelty)
+
+    def judge(self, reading: Reading) -> Score:
+        samples = min(self.ham, self.spam)
+        return Score(
+            to_points(reading.margin, self.thresholds.combined, samples),
+            to_points(reading.naive_bayes, self.thresholds.naive_bayes, samples),
+        )
 
     def score(self, features: Features) -> Score:
-        if not self.ham or not self.spam:
-            return Score(0.0, 0.0)
-        ham, spam, weights = self.table[features].T
-        prior = 0.5 / (self.ham + self.spam)
-        bayes = float(np.log((spam / self.spam + prior) / (ham / self.ham + prior)).mean())
-        margin = float(weights.mean())
-        return Score(2 + 7 * float(np.tanh(bayes / 2 + margin)), 2 + 7 * float(np.tanh(bayes)))
+        return self.judge(self.read(features))
 
     def findings(self, message: Message, evidence: Sequence[Finding]) -> list[Finding]:
-        if not self.ham or not self.spam:
+        if self.is_quiet:
             return []
-        points, bayes = self.score(extract(message, evidence))
-        return [Finding("MODEL_NB", bayes / 2), Finding("MODEL_MARGIN", points - bayes / 2)]
+        points, naive_bayes = self.score(extract(message, evidence))
+        share = naive_bayes * _BAYES_SHARE
+        return [
+            Finding("MODEL_NB", share, "Naive Bayes, trained on this site's mail"),
+            Finding("MODEL_MARGIN", points - share, "The margin learner, which corrects Naive Bayes"),
+        ]
 
     def telling_words(self, message: Message, evidence: Sequence[Finding]) -> list[tuple[str, float]]:
-        return []
+        """The words that weighed most, strongest first, with about how many points each is worth."""
+        return [] if self.is_quiet else telling_words(message, self.read(extract(message, evidence)))
 
 
 def save_model(model: Model, path: Path) -> None:
-    meta = {"features": FEATURE_VERSION, "version": model.version, "ham": model.ham, "spam": model.spam}
-    write_arrays(path, _KIND, _FORMAT, meta, {"table": model.table})
+    meta = {name: value for name, value in vars(model).items() if name != "table"}
+    narrow = model.table.astype(np.int16)
+    table = narrow if np.array_equal(narrow, model.table) else model.table
+    write_arrays(path, _KIND, _FORMAT, meta | {"features": FEATURE_VERSION}, {"table": table})
 
 
 def load_model(path: Path) -> Model:
     _, meta, arrays = read_arrays(path, _KIND, _FORMAT)
-    if meta.get("features") != FEATURE_VERSION:
-        raise SpamdError(f"{path}: the model was trained on another release's features; run spamd retrain")
-    return Model(meta["version"], meta["ham"], meta["spam"], arrays["table"])
+    try:
+        if meta["features"] != FEATURE_VERSION:
+            raise SpamdError(f"{path}: the model was trained on another release's features; run spamd retrain")
+        return Model(
+            version=int(meta["version"]),
+            ham=int(meta["ham"]),
+            spam=int(meta["spam"]),
+            table=arrays["table"].reshape(TABLE_SHAPE),
+            novelty=float(meta["novelty"]),
+            thresholds=Thresholds(*map(float, meta["thresholds"])),
+            pushes={sample: [Push(*push) for push in pushes] for sample, pushes in meta["pushes"].items()},
+        )
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise SpamdError(f"{path}: the {_KIND} is incomplete ({error}); run spamd retrain") from error

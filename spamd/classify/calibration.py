@@ -1,0 +1,57 @@
+"""Turns a margin into points, such that 5 points, the default tag threshold, lie above 99.9% of the site's own ham."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+MIN_SAMPLES = 3
+"""Of each class. With fewer, the model gives no points."""
+TAG_POINTS = 5.0
+MAX_POINTS = 9.0
+MIN_POINTS = -5.0
+RECENT_HAM = 4000
+
+_HAM_TAGGED = 0.001
+# Assumed until held-out ham shows better, and worth as much as this many of them.
+_CAUTIOUS_THRESHOLD, _CAUTION = 1.0, 100
+# However easy the site's ham has been, new kinds will come; and however messy, blatant spam is tagged.
+_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD = 0.45, 1.4
+_NEUTRAL = 0.1
+_HALF_WEIGHT_SAMPLES = 1.5
+_HAM_SLOPE = 1.3
+_AT_THRESHOLD = TAG_POINTS / math.sqrt(MAX_POINTS**2 - TAG_POINTS**2)
+
+
+class Thresholds(NamedTuple):
+    """The margins that earn TAG_POINTS."""
+
+    combined: float = _CAUTIOUS_THRESHOLD
+    naive_bayes: float = _CAUTIOUS_THRESHOLD
+
+
+def calibrate(ham_margins: Sequence[tuple[float, float]]) -> Thresholds:
+    """From what each held-out ham scored, combined and by Naive Bayes alone, oldest first."""
+    recent = ham_margins[-min(len(ham_margins) // 2 + 1, RECENT_HAM) :]
+    if not recent:
+        return Thresholds()
+    # The tail is extrapolated, not read off: few sites have enough ham for that, and most have some spam filed as ham.
+    tenth, fiftieth = np.quantile(recent, [1 - 1 / 10, 1 - 1 / 50], axis=0)
+    measured = fiftieth + (fiftieth - tenth) * math.log(1 / 50 / _HAM_TAGGED) / math.log(50 / 10)
+    blended = (measured * len(recent) + _CAUTIOUS_THRESHOLD * _CAUTION) / (len(recent) + _CAUTION)
+    return Thresholds(*blended.clip(_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD).tolist())
+
+
+def to_points(margin: float, threshold: float, samples: int) -> float:
+    """`samples` counts the rarer class. The bounds are soft, so that a higher margin always earns more."""
+    if samples < MIN_SAMPLES:
+        return 0.0
+    lead = (margin - _NEUTRAL) * samples / (samples + _HALF_WEIGHT_SAMPLES)
+    if lead > 0:
+        return MAX_POINTS * _squashed(lead * _AT_THRESHOLD / (threshold - _NEUTRAL))
+    return MIN_POINTS * _squashed(-lead * _HAM_SLOPE)
+
+
+def _squashed(value: float) -> float:
+    return value / math.hypot(1, value)
