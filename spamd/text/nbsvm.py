@@ -11,11 +11,11 @@ from spamd.text.method import Method, Options, Parameters, largest
 
 SHAPE_WEIGHTS = np.array([1, 0.7, 0.5, 0.5])
 """For each of PHRASE_SHAPES. Phrases overlap one another and the words in them, so they count for less."""
-REPEATS = 0.5
+REPEATS = 0.25
 """That a word occurs says more than how often."""
 SMOOTHING = 3
 """Added to each count, so that the odds of a rare feature are not taken at face value."""
-COST = 2.0
+COST = 4.0
 BIAS_INPUT = 0.2
 TOLERANCE = 0.1
 MAX_PASSES = 30
