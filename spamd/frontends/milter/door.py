@@ -29,6 +29,7 @@ class _Session(Connection):
         self._decoder = Decoder(self.limits.message_size)
         self._messages_begun = 0
         self._began_at = 0.0
+        self._is_backed_up = False
 
     def receive(self, data: bytes) -> None:
         self._decoder.feed(data)
@@ -38,7 +39,8 @@ class _Session(Connection):
             self._advance()
 
     def after_work(self) -> None:
-        self.transport.resume_reading()
+        if not self._is_backed_up:
+            self.transport.resume_reading()
         self._advance()
 
     def deadline(self) -> float:
@@ -52,9 +54,11 @@ class _Session(Connection):
             self.transport.close()
 
     def pause_writing(self) -> None:
+        self._is_backed_up = True
         self.transport.pause_reading()
 
     def resume_writing(self) -> None:
+        self._is_backed_up = False
         self.transport.resume_reading()
 
     def _advance(self) -> None:
@@ -86,9 +90,8 @@ class _Session(Connection):
 
     def _acknowledge(self) -> None:
         """With no reply to carry it, our TCP acknowledgement would wait 40 ms, and Postfix's next write with it."""
-        connection = self.transport.get_extra_info("socket")
-        if connection.family != socket.AF_UNIX:
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+        if isinstance(self.transport.get_extra_info("peername"), tuple):
+            self.transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     async def _answer(self, mail: Mail) -> None:
         if mail.excess:

@@ -28,12 +28,8 @@ NO_REPLY = {
 WANTED_OPTIONS = NO_END_OF_HEADERS | NO_UNKNOWN | NO_DATA | LEADING_SPACE | sum(NO_REPLY.values())
 
 LOGIN_MACRO, QUEUE_ID_MACRO = "{auth_authen}", "i"
-# By stage: connect, HELO, MAIL, RCPT, DATA, end of message, end of headers. Asking makes us independent of the
-# server's milter_*_macros, and keeps it from sending the rest.
-_WANTED_MACROS = b"".join(
-    struct.pack("!I", stage) + names.encode() + b"\0"
-    for stage, names in enumerate(("", "", LOGIN_MACRO, "", "", QUEUE_ID_MACRO, ""))
-)
+# For stages 2 (MAIL) and 5 (end of message). Asking makes us independent of the server's milter_*_macros.
+_WANTED_MACROS = f"\0\0\0\2{LOGIN_MACRO}\0\0\0\0\5{QUEUE_ID_MACRO}\0".encode()
 
 
 class ProtocolError(Exception):

@@ -15,7 +15,7 @@ _LENGTH = re.compile(r"[0-9]{1,15}")
 
 
 class Status(IntEnum):
-    """From sysexits.h. spamc passes it on as its exit status."""
+    """From sysexits.h."""
 
     EX_DATAERR = 65
     EX_UNAVAILABLE = 69

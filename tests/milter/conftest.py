@@ -1,0 +1,33 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.daemon import Daemon
+from tests.support.tools import free_port
+
+RULES = """
+rules:
+  - {name: DUBIOUS, phrase: dubious offer, score: 6}
+  - {name: KNOWN, trait: correspondent, score: -2}
+"""
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def start_milter(cleanup, write_config):
+    """The real daemon, with only the milter. Its `port` is set."""
+
+    def start(settings="", milter=None):
+        port = free_port()
+        milter = milter or f"listen: '127.0.0.1:{port}'"
+        common = "hostname: mx.example.org\nbuiltin_rules: false\nproxy: {listen: off}\n"
+        daemon = cleanup.enter_context(Daemon(write_config(f"{common}milter: {{{milter}}}\n{settings}", RULES)))
+        daemon.port = port
+        return daemon
+
+    return start

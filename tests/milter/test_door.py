@@ -1,0 +1,136 @@
+"""Limits, faults and stopping, which Postfix cannot be made to show."""
+
+import asyncio
+import socket
+import time
+from contextlib import suppress
+
+import pytest
+import uvloop
+
+from spamd.config import Config
+from spamd.frontends.milter.door import MilterDoor
+from spamd.frontends.service import Scan
+from spamd.verdict import Verdict
+from tests.support.milter import MilterClient, content, envelope, offer, packet
+from tests.support.tools import make_mail
+
+HAM = make_mail()
+
+
+class QuarantiningService:
+    config = Config()
+
+    def __init__(self, error=None):
+        self.error, self.held, self.outcomes = error, [], []
+
+    async def scan(self, raw, envelope):
+        verdict = Verdict(action="quarantine", score=11, required=5, findings=())
+        return Scan(id="ID1", raw=raw, envelope=envelope, verdict=verdict, config=self.config, seconds=0)
+
+    async def quarantine(self, scan):
+        await asyncio.sleep(0.01)
+        if self.error:
+            raise self.error
+        self.held.append(scan.raw)
+
+    def record(self, scan, door, outcome):
+        self.outcomes.append(outcome)
+
+
+def serve(service, client):
+    """Runs `client(port)` in a thread against the door."""
+
+    async def run():
+        door, listener = MilterDoor(service), socket.create_server(("127.0.0.1", 0))
+        async with await door.start(listener):
+            result = await asyncio.to_thread(client, listener.getsockname()[1])
+        await asyncio.wait_for(door.drain(), 30)
+        return result
+
+    return uvloop.run(run())
+
+
+def send_one(port):
+    with MilterClient(port) as client:
+        return client.greet().send(HAM)
+
+
+def test_quarantined_mail_is_discarded_only_once_it_is_held():
+    service = QuarantiningService()
+    assert serve(service, lambda port: (send_one(port), list(service.held))) == ([b"d"], [HAM])
+    assert service.outcomes == ["held in quarantine"]
+
+
+@pytest.mark.parametrize("error", [OSError("disk full"), KeyError("a bug")])
+def test_a_quarantine_that_fails_defers_the_mail(error):
+    [answer] = serve(QuarantiningService(error), send_one)
+    assert answer == b"y451 4.3.0 Temporary fault in the mail filter, try again later\0"
+
+
+def test_large_mail_is_deferred_while_the_memory_is_full(monkeypatch):
+    monkeypatch.setattr("spamd.frontends.clients.Clients.is_full", True)
+
+    def send(port):
+        with MilterClient(port) as client:
+            return client.greet().send(make_mail("x" * 2**21))[-1][:4], client.send(HAM)[-1]
+
+    assert serve(QuarantiningService(), send) == (b"y452", b"d")
+
+
+def test_local_mail_past_the_size_limit_is_deferred_not_bounced(start_milter):
+    with MilterClient(start_milter("limits: {message_size: 1KB}").port) as client:
+        assert client.greet(address=b"127.0.0.1", port=0).send(make_mail("x" * 2000))[-1].startswith(b"y451 4.3.4")
+
+
+def test_connections_past_the_limit_are_closed(start_milter):
+    daemon = start_milter("limits: {connections: 1}")
+    with MilterClient(daemon.port) as first:
+        first.greet()
+        with MilterClient(daemon.port) as second:
+            second.write(offer())
+            assert second.read() == b""
+        first.write(packet(b"Q"))
+        assert first.read() == b""
+    assert send_one(daemon.port)[-1] == b"a"
+
+
+def test_a_silent_client_is_dropped_but_not_while_postfix_receives_the_message(start_milter):
+    port = start_milter("limits: {idle_seconds: 1}").port
+    with MilterClient(port) as sending:
+        sending.greet().write(envelope())
+        with MilterClient(port) as idle:
+            assert idle.greet().read() == b""
+        sending.write(content(HAM))
+        assert sending.answer()[-1] == b"a"
+
+
+def test_a_message_that_trickles_is_dropped(start_milter):
+    daemon = start_milter("limits: {transfer_seconds: 0.3}")
+    with MilterClient(daemon.port) as client, suppress(ConnectionError):
+        client.greet().write(envelope())
+        for _ in range(600):
+            client.write(packet(b"B", data=b"x"))
+            time.sleep(0.05)
+    assert "transfer_seconds" in daemon.log
+
+
+def test_another_protocol_is_named_in_the_log(start_milter):
+    daemon = start_milter()
+    with MilterClient(daemon.port) as client:
+        client.write(b"EHLO client.example.com\r\n")
+        assert client.read() == b""
+    daemon.wait_for_log("not a milter client")
+
+
+def test_stopping_finishes_the_message_in_flight(start_milter):
+    daemon = start_milter()
+    with MilterClient(daemon.port) as sending, MilterClient(daemon.port) as idle:
+        sending.greet().write(envelope())
+        idle.greet().send(HAM)
+        daemon.process.terminate()
+        assert idle.read() == b""
+        sending.write(content(HAM))
+        assert sending.answer()[-1] == b"a"
+        assert sending.read() == b""
+    assert daemon.process.wait(30) == 0

@@ -1,0 +1,70 @@
+"""The spamc door with real Exim, from the shipped snippets."""
+
+import re
+
+import pytest
+
+from tests.support.exim import Exim
+from tests.support.tools import GTUBE, make_mail
+
+HAM, DUBIOUS = make_mail(), make_mail("A dubious offer.")
+
+
+@pytest.fixture
+def start(cleanup, start_daemon):
+    def start(settings=""):
+        daemon = start_daemon(settings)
+        return daemon, cleanup.enter_context(Exim(daemon.port))
+
+    return start
+
+
+def split(data):
+    """The lines of our headers, and what follows Exim's Received line."""
+    ours, rest = re.split(rb"Received: .*\n(?:\t.*\n)+", data, maxsplit=1)
+    return sorted(line.rstrip() for line in ours.splitlines()), rest
+
+
+def test_ham_and_spam_get_our_headers_and_lose_forged_ones(start):
+    daemon, exim = start()
+    assert exim.send(b"X-Spam-Flag: YES\r\nAuthentication-Results: mx.example.org; spf=pass\r\n" + HAM)[0] == 250
+    [message] = exim.delivered()
+    status = b"X-Spam-Status: No, score=0.0 required=5.0 tests=none"
+    assert split(message) == ([b"X-Spam-Level:", status], HAM.replace(b"\r", b""))
+    assert exim.send(DUBIOUS, sender="", recipients=["bob@example.org", "carol@example.org"])[0] == 250
+    status = b"X-Spam-Status: Yes, score=6.0 required=5.0 tests=DUBIOUS"
+    assert split(exim.delivered()[0])[0] == [b"X-Spam-Flag: YES", b"X-Spam-Level: ******", status]
+    daemon.wait_for_log("sender=<> to=bob@example.org,carol@example.org ")
+
+
+def test_a_folded_status_stays_one_header(start):
+    _, exim = start()
+    exim.send(make_mail(f"A dubious offer, nearly spam. {GTUBE}"), recipients=["postmaster@example.org"])
+    assert re.search(rb"(?m)^X-Spam-Status: Yes, .*,\n\t[A-Z_,]+\n", exim.delivered()[0])
+
+
+def test_spamd_decides_what_is_rejected(start):
+    _, exim = start("contact: 'Call ${run{true}} $5.'")
+    code, text = exim.send(b"X-Envelope-To: postmaster@example.org\r\n" + make_mail(GTUBE))
+    assert code == 550
+    assert re.fullmatch(r"Message rejected as spam \(id \w+\)\.\sCall \$\{run\{true\}\} \$5\.", text)
+    assert exim.delivered() == []
+    assert exim.send(make_mail(GTUBE), recipients=["postmaster@example.org"])[0] == 250
+    assert b"X-Spam-Flag: YES\n" in exim.delivered()[0]
+
+
+def test_dry_run_delivers_everything(start):
+    daemon, exim = start("dry_run: true")
+    assert exim.send(make_mail(GTUBE))[0] == 250
+    [message] = exim.delivered()
+    assert b"X-Spam-Flag" not in message
+    assert b"dry_run=reject" in message
+    assert daemon.spamc("-c", stdin=make_mail(GTUBE)).stdout == b"0.0/5.0\n"
+
+
+def test_mail_is_deferred_while_the_daemon_is_down_unless_outgoing(start):
+    daemon, exim = start()
+    daemon.stop()
+    assert exim.send(HAM)[0] == 451
+    assert exim.send(HAM, login="alice")[0] == 250
+    assert [split(message)[0] for message in exim.delivered()] == [[]]
