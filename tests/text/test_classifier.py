@@ -79,6 +79,7 @@ def test_the_svm_solver_agrees_with_liblinear(monkeypatch):
     counts = features.count([" ".join(choices("abcdefghijklmnop", k=8)) for _ in range(90)], phrases=False)
     rows, classes = counts.weighted(counts.idf()), np.arange(90) % 3
     monkeypatch.setattr(nbsvm, "TOLERANCE", 1e-5)
+    monkeypatch.setattr(nbsvm, "MAX_PASSES", 500)
     weights, bias = nbsvm._solve(rows, classes, 3)
     dense = csr_array((rows.values, rows.columns, rows.starts)).toarray()
     expected = LinearSVC(C=nbsvm.COST, intercept_scaling=nbsvm.BIAS_INPUT).fit(dense, classes)
