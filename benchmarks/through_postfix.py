@@ -8,6 +8,7 @@ or if the new model did not go live.
 
 import argparse
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -83,6 +84,7 @@ def run(index, mode, folder):
     try:
         with Sink() as sink, Postfix(sink.port, snippet=f"{mode}.cf", ports=ports) as postfix:
             codes = send_all(postfix, entries, range(half))
+            postfix.wait_until_empty(600)  # So that the new model meets none of the mail that it was trained on.
             with subprocess.Popen(retrain, stdout=subprocess.DEVNULL) as training:
                 codes |= send_all(postfix, entries, range(half, len(entries)))
             postfix.wait_until_empty(600)
@@ -113,6 +115,7 @@ def main():
     parser.add_argument("indexes", nargs="+", type=Path, metavar="INDEX", help="a file of `label path` lines")
     parser.add_argument("--mode", choices=MODES, help="default: both")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stops Postfix and the daemon on the way out.
     passed = True
     for index in options.indexes:
         for mode in [options.mode] if options.mode else MODES:

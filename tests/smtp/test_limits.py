@@ -79,7 +79,7 @@ def test_endless_commands(make_proxy, sink, command):
 
 
 def test_large_mail_is_deferred_while_memory_is_full(make_proxy, sink, monkeypatch):
-    monkeypatch.setattr("spamd.frontends.smtp.shared.MAX_HELD_BYTES", 0)
+    monkeypatch.setattr("spamd.frontends.clients.MAX_HELD_BYTES", 0)
     proxy = make_proxy(sink.relay, settings="limits: {message_size: 4MB}")
     large = b"x" * 3_500_000 + b"\r\n"
     sink.on(".", STALL, times=1)

@@ -6,6 +6,7 @@ remote sender, so they name nothing internal.
 
 import re
 
+from spamd.frontends.clients import Refusal
 from spamd.relay.replies import Reply
 
 OK = Reply.of("250 2.0.0 Ok")
@@ -20,11 +21,14 @@ NO_ROOM = Reply.of("452 4.3.1 Too much mail at once, try again later")
 
 # These close the connection.
 BROKEN = Reply.of("421 4.3.0 Temporary fault in the mail filter, try again later")
-NOT_ALLOWED = Reply.of("421 4.7.1 Your address may not use this mail filter")
-TOO_MANY_CONNECTIONS = Reply.of("421 4.3.2 Too many connections, try again later")
 TOO_MANY_COMMANDS = Reply.of("421 4.7.0 Too many commands without a message")
 TOO_SLOW = Reply.of("421 4.4.2 Timed out")
 STOPPING = Reply.of("421 4.3.2 Shutting down, try again later")
+TURNED_AWAY: dict[Refusal, Reply] = {
+    "not allowed": Reply.of("421 4.7.1 Your address may not use this mail filter"),
+    "too many connections": Reply.of("421 4.3.2 Too many connections, try again later"),
+    "stopping": STOPPING,
+}
 
 # The client's mistakes.
 BAD_HELLO = Reply.of("501 5.5.4 The greeting needs a host name")

@@ -7,14 +7,15 @@ from typing import Any
 from aiosmtpd.smtp import TLSSetupException
 
 from spamd.errors import SpamdError
+from spamd.frontends.clients import Clients
 from spamd.frontends.smtp import outcomes
 from spamd.frontends.smtp.connection import Connection
-from spamd.frontends.smtp.shared import Shared
 from spamd.frontends.smtp.tls import tls_context
 from spamd.frontends.smtp.transaction import Transaction
 from spamd.printable import printable
 from spamd.relay import xforward
 from spamd.relay.commands import Command
+from spamd.relay.pool import Pool
 from spamd.relay.replies import Reply
 from spamd.relay.transparency import PIECE_BYTES, DataDecoder
 
@@ -22,9 +23,10 @@ log = logging.getLogger(__name__)
 
 
 class Session(Connection):
-    def __init__(self, shared: Shared) -> None:
-        config = shared.service.config
-        self._shared = shared
+    def __init__(self, clients: Clients, pool: Pool) -> None:
+        config = clients.service.config
+        self._clients = clients
+        self._pool = pool
         self._settings = config.proxy
         self._is_lmtp = config.proxy.protocol == "lmtp"
         self._peer: Any = None
@@ -40,14 +42,14 @@ class Session(Connection):
         self._end_transaction()
         if not self.uses_tls:
             self._peer = transport.get_extra_info("peername")
-            if refusal := self._shared.admit(self, self._peer):
-                self.hang_up(refusal)
+            if refusal := self._clients.admit(self, self._peer):
+                self.hang_up(outcomes.TURNED_AWAY[refusal])
 
     def connection_lost(self, error: Exception | None) -> None:
         super().connection_lost(error)
         if not self.working:  # Otherwise the next hop is in mid-command, and the cancelled task ends the transaction.
             self._end_transaction()
-        self._shared.release(self)
+        self._clients.release(self)
 
     def stop_if_idle(self) -> None:
         if not self._transaction or self._transaction.refusal:
@@ -105,9 +107,9 @@ class Session(Connection):
             mail = Command.parse("MAIL FROM", arg or "")
         except ValueError:
             return await self._reply(outcomes.BAD_PATH)
-        config = self._shared.service.config
+        config = self._clients.service.config
         self._settings, self.limits = config.proxy, config.limits
-        self._transaction = Transaction(config, self._shared.pool, mail, self._forwarded, self._is_lmtp)
+        self._transaction = Transaction(config, self._pool, mail, self._forwarded, self._is_lmtp)
         if mail.declared_size > self.limits.message_size:
             self._transaction.refusal = self._too_large(self._transaction)
         return await self._flush_at_end_of_batch()
@@ -175,25 +177,25 @@ class Session(Connection):
 
     async def _take_message(self, transaction: Transaction) -> list[Reply]:
         """A reply for each recipient."""
-        shared, decoder, held = self._shared, DataDecoder(self.limits.message_size), 0
+        clients, decoder, held = self._clients, DataDecoder(self.limits.message_size), 0
         deadline = self.loop.time() + self.limits.transfer_seconds
         try:
             while not await self.read_data(decoder):
                 if self.loop.time() > deadline:
                     self.hang_up(outcomes.TOO_SLOW)
                     raise asyncio.CancelledError
-                if decoder.kept_bytes > PIECE_BYTES and shared.is_full:
+                if decoder.kept_bytes > PIECE_BYTES and clients.is_full:
                     decoder.discard()
-                shared.held_bytes += decoder.kept_bytes - held
+                clients.held_bytes += decoder.kept_bytes - held
                 held = decoder.kept_bytes
             if (raw := decoder.message()) is None:
                 reply = self._too_large(transaction) if decoder.is_too_large else outcomes.NO_ROOM
                 return [reply] * len(transaction.recipients)
             self.working = True
-            return await transaction.finish(shared.service, raw, self._origin())
+            return await transaction.finish(clients.service, raw, self._origin())
         finally:
             self.working = False
-            shared.held_bytes -= held
+            clients.held_bytes -= held
 
     def _origin(self) -> xforward.Attributes:
         """Who sent the mail. A forwarder's own address says nothing about that, even when it names no client."""
@@ -254,5 +256,5 @@ class Session(Connection):
 
     async def _flush(self) -> None:
         await self.flush()
-        if self._shared.stopping:
+        if self._clients.stopping:
             self.stop_if_idle()
