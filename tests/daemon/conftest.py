@@ -1,12 +1,21 @@
 import re
 import smtplib
+import socket
 from contextlib import ExitStack
 
 import pytest
 
 from spamd.status import read_status
 from tests.support.daemon import Daemon
-from tests.support.tools import CORPORA, free_port, make_mail, run_spamd, wait_until
+from tests.support.tools import CORPORA, make_mail, run_spamd, wait_until
+
+
+def reserve_port(stack):
+    """Bound but not listening, the port is safe from outgoing connections and still open to the daemon."""
+    holder = stack.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 class Site:
@@ -14,7 +23,7 @@ class Site:
 
     def __init__(self, folder, stack):
         self.folder, self._stack = folder, stack
-        self.port = free_port()
+        self.port = reserve_port(stack)
         self.config, self.rules, self.state = folder / "spamd.yaml", folder / "rules.yaml", folder / "state"
         self.model = self.state / "model.bin"
         self.configure()
@@ -74,7 +83,8 @@ def site(tmp_path):
 @pytest.fixture(scope="session")
 def models(tmp_path_factory):
     """The bytes of model versions 1 and 2."""
-    trainer = Site(tmp_path_factory.mktemp("models"), None)
+    with ExitStack() as stack:
+        trainer = Site(tmp_path_factory.mktemp("models"), stack)
     trainer.retrain()
     first = trainer.model.read_bytes()
     (extra := trainer.folder / "extra.eml").write_bytes(make_mail("Cheap watches"))
