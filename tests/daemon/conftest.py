@@ -1,21 +1,12 @@
 import re
 import smtplib
-import socket
 from contextlib import ExitStack
 
 import pytest
 
 from spamd.status import read_status
 from tests.support.daemon import Daemon
-from tests.support.tools import CORPORA, make_mail, run_spamd, wait_until
-
-
-def reserve_port(stack):
-    """Bound but not listening, the port is safe from outgoing connections and still open to the daemon."""
-    holder = stack.enter_context(socket.socket())
-    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    holder.bind(("127.0.0.1", 0))
-    return holder.getsockname()[1]
+from tests.support.tools import CORPORA, free_port, make_mail, run_spamd, wait_until
 
 
 class Site:
@@ -23,7 +14,7 @@ class Site:
 
     def __init__(self, folder, stack):
         self.folder, self._stack = folder, stack
-        self.port = reserve_port(stack)
+        self.port = free_port()
         self.config, self.rules, self.state = folder / "spamd.yaml", folder / "rules.yaml", folder / "state"
         self.model = self.state / "model.bin"
         self.configure()

@@ -31,10 +31,18 @@ def require_root(why):
         unavailable(f"needs root: {why}")
 
 
+_held_ports = []
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Held bound but not listening, so that outgoing connections cannot take it, while a server still can."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    _held_ports.append(holder)
+    if len(_held_ports) > 64:
+        _held_ports.pop(0).close()
+    return holder.getsockname()[1]
 
 
 def wait_until(condition, seconds=30, what="the condition"):
