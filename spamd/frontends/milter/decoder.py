@@ -18,16 +18,17 @@ MAX_RECIPIENT_BYTES = 2**21
 
 Excess = Literal["size", "recipients", "memory"]
 
-_START = struct.Struct("!IB").unpack_from
-_HEADER, _MACROS, _MAIL, _END = b"LDME"
+_START = struct.Struct("!Ic").unpack_from
+_LONG_START = struct.Struct("!Icc").unpack_from
 
 
 class Mail(Struct, frozen=True, kw_only=True):
     envelope: Envelope
     raw: bytes = b""
     """With CRLF line ends. The mail server does not show its own Received header."""
-    headers: tuple[tuple[str, str], ...] = ()
-    """Names and all that follows the colon, folded with LF, one character for each byte."""
+    names: list[str] = field(default_factory=list)
+    values: list[str] = field(default_factory=list)
+    """For each header's name, all that follows the colon: folded with LF, one character for each byte."""
     excess: Excess | None = None
     """The limit that the message ran into. It then has no content."""
 
@@ -79,24 +80,15 @@ class Decoder:
     def next_mail(self) -> Mail | None:
         """Decodes up to the end of a message, or else all that has arrived."""
         buffer, position, mail = self._buffer, 0, None
-        available = len(buffer)
-        while position + 5 <= available:
+        while not mail and not self.has_quit and position + 5 <= len(buffer):
             length, command = _START(buffer, position)
             if not 0 < length <= MAX_PACKET_BYTES:
                 raise ProtocolError(f"a packet claims {length} bytes, so this is not a milter client")
             start, end = position + 5, position + 4 + length
-            if end > available:
+            if end > len(buffer):
                 break
-            position = end
-            # Most packets are headers, and the macros that Postfix sends before each.
-            if command == _MACROS:
-                if length > 1 and buffer[start] in (_MAIL, _END):
-                    self._take_macros(buffer[start], buffer[start + 1 : end])
-            elif command == _HEADER and self.options & wire.NO_REPLY[b"L"]:
-                self._draft.headers.append(buffer[start:end])
-                self._draft.size += length + 1
-            elif (mail := self._take(buffer[start - 1 : start], buffer[start:end])) or self.has_quit:
-                break
+            mail = self._take(command, buffer[start:end])
+            position = self._take_headers(buffer, end) if command == b"L" else end
         self._buffer = buffer[position:]
         self._enforce_limits()
         return mail
@@ -120,6 +112,9 @@ class Decoder:
                 self.options, answer = wire.negotiate(data)
                 self.replies += answer
                 self._is_negotiated = True
+            case b"D":
+                if data[:1] in (b"M", b"E"):
+                    self._take_macros(data[:1], data[1:])
             case b"C":
                 self._client, self._draft = _client(data), _Draft()
             case b"H":
@@ -155,10 +150,29 @@ class Decoder:
             self.replies += wire.CONTINUE
         return None
 
-    def _take_macros(self, stage: int, data: bytes) -> None:
+    def _take_headers(self, buffer: bytes, position: int) -> int:
+        """The fast way through most packets: headers, and the macros that Postfix sends before each."""
+        if not self.options & wire.NO_REPLY[b"L"]:
+            return position
+        headers, size, last = self._draft.headers, 0, len(buffer) - 6
+        while position <= last:
+            length, command, stage = _LONG_START(buffer, position)
+            end = position + 4 + length
+            if not 1 < length <= MAX_PACKET_BYTES or end > last:
+                break
+            if command == b"L":
+                headers.append(buffer[position + 5 : end])
+                size += length + 1
+            elif command != b"D" or stage != b"L":
+                break
+            position = end
+        self._draft.size += size
+        return position
+
+    def _take_macros(self, stage: bytes, data: bytes) -> None:
         words = data.decode(errors="replace").split("\0")
         macros = dict(zip(words[::2], words[1::2], strict=False))
-        if stage == _MAIL:  # They come before the event.
+        if stage == b"M":  # They come before the event.
             self._draft.login = macros.get(wire.LOGIN_MACRO) or None
         else:
             self._draft.queue_id = macros.get(wire.QUEUE_ID_MACRO)
@@ -179,13 +193,15 @@ class Decoder:
         return Mail(envelope=envelope, excess=draft.excess) if draft.excess else self._assemble(draft, envelope)
 
     def _assemble(self, draft: _Draft, envelope: Envelope) -> Mail:
-        *fields, _ = b"".join(draft.headers).decode("latin-1").replace("\r\n", "\n").split("\0")
+        text = b"".join(draft.headers).decode("latin-1")
+        *fields, _ = (text.replace("\r\n", "\n") if "\r" in text else text).split("\0")
         if len(fields) != 2 * len(draft.headers):
             raise ProtocolError("a header packet does not hold one name and one value")
-        values = fields[1::2] if self.options & wire.LEADING_SPACE else map(" ".__add__, fields[1::2])
-        headers = tuple(zip(fields[::2], values, strict=True))
-        block = "\n".join([*map(":".join, headers), "\n"]).replace("\n", "\r\n")
-        return Mail(envelope=envelope, raw=block.encode("latin-1") + draft.body, headers=headers)
+        names, values = fields[::2], fields[1::2]
+        if not self.options & wire.LEADING_SPACE:
+            values = [f" {value}" for value in values]
+        block = "\n".join([*map(":".join, zip(names, values, strict=True)), "\n"]).encode("latin-1")
+        return Mail(envelope=envelope, raw=block.replace(b"\n", b"\r\n") + draft.body, names=names, values=values)
 
 
 def _client(data: bytes) -> _Client:
