@@ -64,7 +64,8 @@ def reload_settings(path: Path | None, last: Scanner) -> Reloaded:
 
 def warm_up(scanner: Scanner) -> None:
     """Whatever is built on first use is built now, so that no message waits for it and forks share it."""
-    organisation("mail.example.co.uk")
+    for host in ("mail.example.co.uk", "xn--bcher-kva.example"):
+        organisation(host)
     scanner.scan(_WARM_UP_MAIL)
 
 

@@ -15,6 +15,7 @@ _TOKEN = re.compile(rf'{_QUOTED}|{_COMMENT}|<(?:{_QUOTED}|[^<>])*+>|[,;]|[^"(<,;
 _NAME_AND_ADDRESS = re.compile(r'(?:"([^"\\]*+)"\s*+|([^"(<,;@]*+))<([^\s<>"(:]++)>')
 _BARE_ADDRESS = re.compile(rf"(?:{_QUOTED}|(?<![^\s:<])[^\s:<@]++)\s*+@\s*+[^\s>]++")
 _PATTERN = re.compile(r'(?:[^\s@<>,;"]*|"[^"]+")@[^\s@<>,;/:"]+')
+_ALREADY_NORMAL = re.compile(r"[a-z0-9_.+=-]*+@[a-z0-9-]++(?:\.[a-z0-9-]++)++")
 
 
 class Mailbox(NamedTuple):
@@ -93,6 +94,8 @@ class SenderPattern(str):
 
     @classmethod
     def parse(cls, text: str, folder: Path | None = None) -> Self:
+        if _ALREADY_NORMAL.fullmatch(text):  # As nearly all are, in lists of 100,000.
+            return cls(text)
         entry = text.strip().removeprefix("mailto:")
         if entry.endswith(">"):  # Pasted from a mail client.
             entry = entry[:-1].rpartition("<")[2]
