@@ -46,7 +46,7 @@ def local_time(seconds: float) -> str:
 
 def print_live(model: Model) -> None:
     print(f"Model version {model.version} is live, with {model.ham:,} ham and {model.spam:,} spam samples.")
-    if not (model.ham and model.spam):
+    if model.is_quiet:
         print("The model stays quiet, and rules alone decide, until it has more samples of both ham and spam.")
 
 

@@ -18,12 +18,15 @@ from spamd.training.rebuilding import Rebuild, recent
 MAX_TRIAL_SAMPLES = 20_000
 STANDARD_ERRORS = 2.5
 MIN_RELABELLED = 5
+MIN_HAM_GIVEN_AS_SPAM = 10
+# Mail that the model merely does not know scores near 0.
+CLEARLY_HAM_POINTS = -2.0
 # Unrelated mail scores near 50; a model finds its own kind of mail, swapped, near 100.
 SWAPPED_ROCA_PERCENT = 65
 # Rises, as shares of the held-out samples, that honest mail from a new source does not cause.
 MAX_RISE_IN_HAM_TAGGED = 0.03
-MAX_RISE_IN_SPAM_MISSED = 0.3
-MAX_RISE_IN_MISRANKING = 0.04
+MAX_RISE_IN_SPAM_MISSED = 0.6
+MAX_RISE_IN_MISRANKING = 0.07
 
 
 class Comparison(NamedTuple):
@@ -54,6 +57,7 @@ def review(rebuild: Rebuild, threshold: float, recorded: Quality | None) -> Revi
 
     comparisons, objections = [], []
     unseen: dict[int, float] = {}
+    ham_points: list[float] = []
     undisputed = {message: label for message, label in old.items() if label == labels[message]}
     if held_out := recent(undisputed if len(set(undisputed.values())) == 2 else old):
         excluded = set(held_out)
@@ -75,6 +79,7 @@ def review(rebuild: Rebuild, threshold: float, recorded: Quality | None) -> Revi
         )
         comparisons.append(Comparison("newest stored", before, after))
         objections += _losses(before, after)
+        ham_points = [points_by(baseline.model)(message) for message in held_out if not old[message]]
     if live:
         unseen |= {message: points_by(live)(message) for message in _thinned(added, len(added))}
     if live and (newest := recent({message: labels[message] for message in added})):
@@ -84,6 +89,8 @@ def review(rebuild: Rebuild, threshold: float, recorded: Quality | None) -> Revi
             objections += _losses(before, after)
     if _looks_swapped(measure(list(unseen.values()), [labels[message] for message in unseen], threshold)):
         objections.insert(0, "the new ham looks like spam and the new spam like ham: are the labels swapped?")
+    elif _looks_like_ham([points for message, points in unseen.items() if labels[message]], ham_points):
+        objections.insert(0, "most of the new spam looks just like the stored ham")
     for is_spam in (False, True):
         turned = sum(old[message] == is_spam for message in relabelled)
         if turned >= max(MIN_RELABELLED, (stored := sum(label == is_spam for label in old.values())) / 2):
@@ -101,6 +108,14 @@ def _looks_swapped(quality: Quality) -> bool:
     # The standard error of a ranking by pure chance (Mann and Whitney).
     error = 100 * math.sqrt((quality.ham + quality.spam + 1) / (12 * quality.ham * quality.spam))
     return quality.roca_percent > max(SWAPPED_ROCA_PERCENT, 50 + STANDARD_ERRORS * error)
+
+
+def _looks_like_ham(spam_points: list[float], ham_points: list[float]) -> bool:
+    """The reverse proves nothing: honest receipts look just like spam to a model that has seen none."""
+    if not ham_points:
+        return False
+    usual = min(sorted(ham_points)[len(ham_points) * 9 // 10], CLEARLY_HAM_POINTS)
+    return sum(points <= usual for points in spam_points) >= max(MIN_HAM_GIVEN_AS_SPAM, len(spam_points) * 2 / 3)
 
 
 def _losses(live: Quality, candidate: Quality) -> list[str]:

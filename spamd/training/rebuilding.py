@@ -42,6 +42,7 @@ class Rebuild:
         self._scanner = scanner
         self._change = change
         self._seen = {message: label.id for message, label in current(stored).items()}
+        self._edits: int | None = None
         self.examples = examples
         self.live: Model | None = None
         with suppress(SpamdError):  # A damaged model is one more reason to build a new one.
@@ -104,6 +105,9 @@ class Rebuild:
 
     def _catch_up(self) -> None:
         store, change = self._store, self._change
+        if (edits := store.edits_by_others()) == self._edits:
+            return
+        self._edits = edits
         holding: dict[int, int] = dict(store.rows("SELECT message, max(id) FROM labels WHERE NOT aside GROUP BY 1"))  # type: ignore[arg-type]
         corrected = {message for message, _ in holding.items() ^ self._seen.items()}
         # One that was learned and then forgotten meanwhile is gone without a trace.

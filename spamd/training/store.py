@@ -139,6 +139,10 @@ class Store(Database):
         with self.connection() as connection:
             return connection.execute(query, parameters).fetchall()
 
+    def edits_by_others(self) -> int:
+        """A number that changes whenever another connection commits."""
+        return int(self.rows("PRAGMA data_version")[0][0])
+
     def labels(self, where: str = "1", *parameters: object) -> list[Labelling]:
         """Oldest first."""
         query = f"SELECT {', '.join(Labelling._fields)} FROM labels WHERE {where} ORDER BY id"
