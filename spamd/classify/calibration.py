@@ -11,16 +11,16 @@ MIN_SAMPLES = 3
 TAG_POINTS = 5.0
 MAX_POINTS = 9.0
 MIN_POINTS = -5.0
-RECENT_HAM = 4000
 
-_HAM_TAGGED = 0.001
+_RECENT_HAM = 4000
+_CLOSE_TAIL = math.log(1000 / 50) / math.log(50 / 10)  # Reaches one in 1,000 of an exponential tail.
+_ROUGH_TAIL = 2.0  # 1.4 would reach one in 1,000 of a normal distribution; the tail of ham is longer.
 # Assumed until held-out ham shows better, and worth as much as this many of them.
-_CAUTIOUS_THRESHOLD, _CAUTION = 1.0, 100
-# However easy the site's ham has been, new kinds will come; and however messy, blatant spam is tagged.
-_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD = 0.45, 1.4
-_NEUTRAL = 0.1
+_CAUTIOUS_THRESHOLD, _CAUTION = 0.9, 200
+_LOWEST_THRESHOLD = 0.55  # However easy the site's ham has been, new kinds will come.
+_NEUTRAL = 0.15
 _HALF_WEIGHT_SAMPLES = 1.5
-_HAM_SLOPE = 1.3
+_HAM_SLOPE = 1.6
 _AT_THRESHOLD = TAG_POINTS / math.sqrt(MAX_POINTS**2 - TAG_POINTS**2)
 
 
@@ -33,14 +33,13 @@ class Thresholds(NamedTuple):
 
 def calibrate(ham_margins: Sequence[tuple[float, float]]) -> Thresholds:
     """From what each held-out ham scored, combined and by Naive Bayes alone, oldest first."""
-    recent = ham_margins[-min(len(ham_margins) // 2 + 1, RECENT_HAM) :]
-    if not recent:
-        return Thresholds()
-    # The tail is extrapolated, not read off: few sites have enough ham for that, and most have some spam filed as ham.
-    tenth, fiftieth = np.quantile(recent, [1 - 1 / 10, 1 - 1 / 50], axis=0)
-    measured = fiftieth + (fiftieth - tenth) * math.log(1 / 50 / _HAM_TAGGED) / math.log(50 / 10)
+    recent = ham_margins[-_RECENT_HAM:]
+    # The tail is extrapolated, not read off, since few sites have enough ham for that. Spam filed as ham spoils the
+    # closer estimate once it passes one in fifty, and would lift the threshold above all spam: the rough one caps it.
+    median, tenth, fiftieth = np.quantile(recent, [1 / 2, 1 - 1 / 10, 1 - 1 / 50], axis=0)
+    measured = np.minimum(fiftieth + _CLOSE_TAIL * (fiftieth - tenth), tenth + _ROUGH_TAIL * (tenth - median))
     blended = (measured * len(recent) + _CAUTIOUS_THRESHOLD * _CAUTION) / (len(recent) + _CAUTION)
-    return Thresholds(*blended.clip(_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD).tolist())
+    return Thresholds(*blended.clip(min=_LOWEST_THRESHOLD).tolist())
 
 
 def to_points(margin: float, threshold: float, samples: int) -> float:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from spamd.classify.features import MAX_TEXT_BYTES, word_slots
-from spamd.classify.scoring import Reading
+from spamd.classify.features import MAX_TEXT_BYTES, word_features
+from spamd.classify.scoring import Reading, slots_of
 from spamd.classify.tokens import hash_tokens
 from spamd.message.folding import fold
 from spamd.message.model import Message
@@ -23,7 +23,7 @@ def telling_words(message: Message, reading: Reading) -> list[tuple[str, float]]
     for word in _words(" ".join(f"{message.subject} {message.text}".split(maxsplit=MAX_TEXT_BYTES))[:MAX_TEXT_BYTES]):
         spellings.setdefault(fold(word), word)
     weights = [
-        (word, _POINTS_PER_MARGIN * sum(shares.get(slot, 0.0) for slot in word_slots(folded).tolist()))
+        (word, _POINTS_PER_MARGIN * sum(shares.get(slot, 0.0) for slot in slots_of(word_features(folded)).tolist()))
         for folded, word in spellings.items()
         if len(folded) > 1 and len(word) <= _MAX_WORD_CHARS
     ]

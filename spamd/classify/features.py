@@ -18,7 +18,7 @@ from spamd.message.folding import fold
 from spamd.message.model import Message
 from spamd.verdict import Finding
 
-FEATURE_VERSION = 2
+FEATURE_VERSION = 3
 SLOT_BITS = 21
 KIND_BITS = 32 - SLOT_BITS
 
@@ -146,11 +146,11 @@ def extract(message: Message, evidence: Sequence[Finding]) -> Features:
     return features.compress(is_first)
 
 
-def word_slots(folded: bytes) -> NDArray[np.uint32]:
-    """The slots of the tokens and pairs that this word has in a subject or a text."""
+def word_features(folded: bytes) -> NDArray[np.uint32]:
+    """The tokens and pairs that this word gives in a subject or a text, without their kinds."""
     tokens = hash_tokens(folded)[1]
     salts = _SALTS[_TEXT_SECTION - 1 : _TEXT_SECTION + 1]
-    return np.concatenate([_slotted(tokens + salt, tokens[:0]) for salt in salts]) >> KIND_BITS
+    return np.concatenate([_slotted(tokens + salt, tokens[:0]) for salt in salts])
 
 
 def _slotted(tokens: NDArray[np.uint32], grams: NDArray[np.uint32]) -> Features:
@@ -190,8 +190,8 @@ def _body_sections(message: Message) -> list[bytes]:
     layout = " ".join([*message.part_types[:10], *message.encodings[:4], *sorted(message.defects), *endings])
     sizes = (
         f"links{len(message.links).bit_length()} images{len(message.images).bit_length()} "
-        f"text{len(message.folded_text).bit_length()} hidden{len(message.hidden_text).bit_length()} "
-        f"other{len(message.other_text).bit_length() // 2} "
+        f"text{len(message.folded_text).bit_length()} hidden{message.hidden_text.count(' ').bit_length()} "
+        f"other{message.other_text.count(' ').bit_length() // 2} "
     )
     markup = b""
     if "text/html" in message.part_types and (tag := _HTML.search(message.raw, 0, 2**16)):

@@ -3,6 +3,7 @@
 Training is one pass that scores each sample and then learns it, so it yields held-out scores at no extra cost.
 """
 
+import random
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -20,6 +21,8 @@ Sample = tuple[Features, bool]
 
 _CALIBRATE_EVERY = 0.03  # As a share of the ham seen so far.
 _EARLY_SAMPLES = 150
+# Samples that were hard are revisited, since their weights drift as the counts change.
+_HARD_LEAD, _REVISIT_EVERY = 0.7, 3
 # Far enough that later corrections, or a stray rule, do not carry the message back over the threshold.
 _CORRECTED_SPAM_POINTS, _CORRECTED_HAM_POINTS = TAG_POINTS + 1.5, -3.0
 _PUSH = 0.25
@@ -37,7 +40,9 @@ class _Learner:
 
     def __init__(self) -> None:
         self.model = Model()
-        self.ham_margins: list[tuple[float, float]] = []
+        self._hard: list[Sample] = []
+        self._random = random.Random(0)
+        self._ham_margins: list[tuple[float, float]] = []
         self._next_calibration = 1.0
 
     def learn(self, features: Features, is_spam: bool) -> Score:
@@ -47,12 +52,17 @@ class _Learner:
         score = model.judge(reading)
         thresholds = model.thresholds
         if not is_spam and not model.is_quiet:
-            self.ham_margins.append((reading.margin, reading.naive_bayes))
-            if len(self.ham_margins) >= self._next_calibration:
-                self._next_calibration = len(self.ham_margins) * (1 + _CALIBRATE_EVERY) + 10
-                thresholds = calibrate(self.ham_margins)
+            self._ham_margins.append((reading.margin, reading.naive_bayes))
+            if len(self._ham_margins) >= self._next_calibration:
+                self._next_calibration = len(self._ham_margins) * (1 + _CALIBRATE_EVERY) + 10
+                thresholds = calibrate(self._ham_margins)
         count(model.table, reading.slots, is_spam, 1)
         novelty = model.novelty + reading.learn(model.table, is_spam)
+        if reading.lead(is_spam) < _HARD_LEAD:
+            self._hard.append((features, is_spam))
+        if self._hard and (model.ham + model.spam) % _REVISIT_EVERY == 0:
+            hard, label = self._random.choice(self._hard)
+            novelty += model.read(hard, counted_as=label).learn(model.table, label)
         self.model = Model(0, model.ham + (not is_spam), model.spam + is_spam, model.table, novelty, thresholds)
         return score
 

@@ -51,8 +51,8 @@ class Model:
         """Whether it has seen too little of either class to give points."""
         return min(self.ham, self.spam) < MIN_SAMPLES
 
-    def read(self, features: Features) -> Reading:
-        return Reading(features, self.table, self.ham, self.spam, self.novelty)
+    def read(self, features: Features, counted_as: bool | None = None) -> Reading:
+        return Reading(features, self.table, self.ham, self.spam, self.novelty, counted_as)
 
     def judge(self, reading: Reading) -> Score:
         samples = min(self.ham, self.spam)
