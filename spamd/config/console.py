@@ -1,15 +1,33 @@
 """Settings of the console, the history and the quarantine."""
 
-from spamd.config.values import Listener, Section
+from typing import Annotated
+
+from msgspec import Meta
+
+from spamd.config.proxy import NextHop
+from spamd.config.values import Count, Listener, Section
+
+_SomeDays = Annotated[float, Meta(gt=0)]
 
 
 class Console(Listener, frozen=True):
-    pass
+    hosts: tuple[str, ...] = ()
+    """Names by which browsers reach the console, as behind a reverse proxy. IP addresses, `localhost`, `hostname` and
+    the host in `listen` always work. Other names are refused, which stops DNS rebinding."""
 
 
 class History(Section, frozen=True):
-    pass
+    enabled: bool = True
+    """False records no verdicts. Those already recorded still expire."""
+    keep_days: _SomeDays = 30
+    """Verdicts older than this are deleted."""
+    max_messages: Count = 1_000_000
+    """Past this many, the oldest are deleted. A million take about 1 GB."""
 
 
 class Quarantine(Section, frozen=True):
-    pass
+    keep_days: _SomeDays | None = 30
+    """Held mail older than this is deleted. `off` keeps it until you release or delete it."""
+    relay: NextHop | None = None
+    """Where released mail goes. The default is `proxy.relay`, or `127.0.0.1:25` on a site that uses the milter and
+    has set neither `proxy.relay` nor an after-queue proxy."""

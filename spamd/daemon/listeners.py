@@ -20,6 +20,7 @@ DOORS = {
     "proxy": "spamd.frontends.smtp.door:SmtpDoor",
     "milter": "spamd.frontends.milter.door:MilterDoor",
     "spamc": "spamd.frontends.spamc.door:SpamcDoor",
+    "console": "spamd.console.door:ConsoleDoor",
 }
 _UNIX_SOCKET_MODE = 0o660
 _REMEDIES = {

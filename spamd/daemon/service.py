@@ -9,7 +9,8 @@ import itertools
 import logging
 import os
 import time
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import Literal, NamedTuple, TypeVar
 
 from spamd.config import Config
 from spamd.daemon.isolation import Allowance, run_isolated
@@ -19,11 +20,18 @@ from spamd.daemon.snapshot import with_time_limit
 from spamd.envelope import Envelope
 from spamd.errors import SpamdError
 from spamd.frontends.service import Scan
+from spamd.records.counters import Counters
+from spamd.records.entry import Entry, make_entry
+from spamd.records.passes import honour_pass
+from spamd.records.quarantine import Quarantine
+from spamd.records.recorder import Recorder
 from spamd.scanner import OPENING_BYTES, SCAN_INCOMPLETE, Scanner
 from spamd.senders.checker import SenderChecker
 from spamd.verdict import Verdict
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 SMALL_BYTES = 2**18  # Around here a scan starts to cost the loop more than a fork does.
 SLICE_SECONDS = 0.1
@@ -33,6 +41,7 @@ MAX_FORKS, MAX_HUGE_FORKS = 4, 1  # Huge mail has a queue of its own, which boun
 FORK_SPARE_CPU_SECONDS = 0.2
 FORK_WAIT_SECONDS = 30.0  # For DNS and a busy machine, on top of the CPU time.
 FORK_MEMORY_BYTES, FORK_MEMORY_PER_BYTE = 100 * 2**20, 7
+TASK_ALLOWANCE = Allowance(cpu_seconds=30, seconds=300, memory_bytes=2**30)  # For what the console asks.
 
 
 class _Live(NamedTuple):
@@ -42,11 +51,14 @@ class _Live(NamedTuple):
 
 
 class WorkerService:
-    def __init__(self, scanner: Scanner) -> None:
+    def __init__(self, scanner: Scanner, counters: Counters | None = None) -> None:
         self.fork_lock = asyncio.Lock()
+        self.counters = counters or Counters(workers=1)
+        self.recorder = Recorder(lambda: self.config, self.fork_lock, self.counters)
         self._learner = Learner(self.fork_lock)
         self._overruns = itertools.count(1)
         self._forks = asyncio.Semaphore(MAX_FORKS)
+        self._tasks = asyncio.Semaphore(MAX_FORKS)
         self._huge_forks = asyncio.Semaphore(MAX_HUGE_FORKS)
         self._live = _Live(scanner, _hasty(scanner), SenderChecker(scanner.config))
 
@@ -79,19 +91,41 @@ class WorkerService:
             elif overran and next(self._overruns) % OVERRUNS_PER_FULL_SCAN == 0:
                 # A table that is built on first use may not fit in a slice, and a fork takes its own copy with it.
                 live.scanner.scan(raw, envelope)
+        if verdict.action != "accept":
+            verdict = honour_pass(live.scanner.config, raw, envelope, verdict)
         if envelope.login:  # The parsed message may have ended with a fork, and its headers are enough.
             live.checker.remember(live.hasty.read(raw[:OPENING_BYTES]), envelope, verdict)
         seconds = time.perf_counter() - started
         return Scan(id=name, raw=raw, envelope=envelope, verdict=verdict, config=live.scanner.config, seconds=seconds)
 
     async def quarantine(self, scan: Scan) -> None:
-        raise SpamdError("this daemon has no quarantine")
+        await asyncio.to_thread(lambda: Quarantine(scan.config).hold(_entry(scan), scan.raw))
 
     async def learn(self, raw: bytes, label: Literal["ham", "spam"] | None, user: str) -> bool:
         return await self._learner.learn(self.scanner, raw, label, user)
 
     def record(self, scan: Scan, door: str, outcome: str) -> None:
         log_message(scan, door, outcome)
+        self.counters.count_message(door, scan.verdict.action, len(scan.raw), scan.seconds)
+        if _fault(scan.verdict):
+            self.counters.add("incomplete")
+        if scan.config.history.enabled:
+            self.recorder.add(_entry(scan, door, outcome), scan.raw if scan.config.keep_messages_days else None)
+
+    async def isolated(self, work: Callable[[], T]) -> T:
+        """A SpamdError or OSError in the fork is raised here."""
+
+        def attempt() -> T | SpamdError | OSError:
+            try:
+                return work()
+            except (SpamdError, OSError) as error:
+                return error
+
+        async with self._tasks:
+            outcome = await run_isolated(attempt, TASK_ALLOWANCE, self.fork_lock)
+        if isinstance(outcome, SpamdError | OSError):
+            raise outcome
+        return outcome
 
     async def _scan_in_fork(self, scanner: Scanner, raw: bytes, envelope: Envelope) -> Verdict:
         def scan() -> Verdict:
@@ -104,6 +138,10 @@ class WorkerService:
             return await run_isolated(
                 scan, Allowance(cpu_seconds, cpu_seconds + FORK_WAIT_SECONDS, memory), self.fork_lock
             )
+
+
+def _entry(scan: Scan, door: str = "", outcome: str = "") -> Entry:
+    return make_entry(scan.id, time.time(), len(scan.raw), scan.envelope, scan.verdict, door, outcome)
 
 
 def _hasty(scanner: Scanner) -> Scanner:

@@ -10,6 +10,7 @@ import resource
 import signal
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from spamd.daemon.channel import Channel
@@ -21,6 +22,7 @@ from spamd.daemon.reloading import Reloader
 from spamd.daemon.watching import FolderEvents
 from spamd.daemon.worker import DRAIN_SECONDS, Worker
 from spamd.printable import printable
+from spamd.records.counters import Counters
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +46,12 @@ class Supervisor:
         self._notifier = Notifier()
         workers = reloader.scanner.config.workers
         self._worker_count = len(os.sched_getaffinity(0)) if workers == "auto" else workers
-        self._pool = Pool([self._work] * self._worker_count)
+        # The console has a process of its own, so that nothing an admin does can hold up mail.
+        console = [entrance for entrance in entrances if entrance.name == "console"]
+        for_mail = [entrance for entrance in entrances if entrance not in console]
+        self._counters = Counters(self._worker_count if for_mail else 0)
+        duties = [for_mail] * self._counters.workers + [console] * len(console)
+        self._pool = Pool([partial(self._work, place, duty) for place, duty in enumerate(duties)])
         self._inbox, self._waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         self._folder_events = FolderEvents(self._note_file_event)
 
@@ -67,8 +74,12 @@ class Supervisor:
         finally:
             self._pool.kill()
 
-    def _work(self, channel: Channel) -> None:
-        Worker(self._reloader.config_path, self._reloader.scanner, self._entrances, channel).run()
+    def _work(self, place: int, entrances: list[Entrance], channel: Channel) -> None:
+        for entrance in self._entrances:
+            if entrance not in entrances:
+                entrance.listener.close()
+        self._counters.occupy(place)
+        Worker(self._reloader.config_path, self._reloader.scanner, entrances, channel, self._counters).run()
 
     def _supervise(self) -> None:
         reloader = self._reloader

@@ -19,6 +19,7 @@ from spamd.daemon.channel import ALIVE, FAILED, LOAD_MODEL, LOAD_SETTINGS, LOADE
 from spamd.daemon.listeners import Entrance
 from spamd.daemon.service import WorkerService
 from spamd.errors import SpamdError
+from spamd.records.counters import Counters
 from spamd.scanner import Scanner
 
 log = logging.getLogger(__name__)
@@ -30,9 +31,16 @@ _SWITCH_SECONDS = 0.0001
 
 
 class Worker:
-    def __init__(self, config_path: Path | None, scanner: Scanner, entrances: list[Entrance], channel: Channel) -> None:
+    def __init__(
+        self,
+        config_path: Path | None,
+        scanner: Scanner,
+        entrances: list[Entrance],
+        channel: Channel,
+        counters: Counters,
+    ) -> None:
         self._config_path = config_path
-        self._service = WorkerService(scanner)
+        self._service = WorkerService(scanner, counters)
         self._entrances = entrances
         self._channel = channel
         self._orders: asyncio.Queue[Packet] = asyncio.Queue()
@@ -57,6 +65,7 @@ class Worker:
         loop.add_reader(self._channel.socket, self._take_order)
         self._beat()
         reloads = loop.create_task(self._carry_out_orders())
+        recording = loop.create_task(self._service.recorder.run())
         await self._stop.wait()
         reloads.cancel()
         for server in servers:
@@ -65,8 +74,11 @@ class Worker:
             await asyncio.wait_for(asyncio.gather(*(door.drain() for door in doors)), DRAIN_SECONDS)
         except TimeoutError:
             log.warning("gave up on unfinished messages after %d s; their senders will try again", DRAIN_SECONDS)
+        self._service.recorder.stop()
+        await recording
 
     def _beat(self) -> None:
+        self._service.counters.beat()
         self._channel.send(ALIVE)
         asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, self._beat)
 

@@ -1,12 +1,13 @@
 """Reads the built-in rules and the admin's, and merges them. A mistake is a SpamdError with file and line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from spamd.config import Config
 from spamd.errors import SpamdError, did_you_mean
+from spamd.rules.console_lists import lists_path, sender_lists
 from spamd.rules.lists import Lists
 from spamd.rules.ruleset import RuleSet
 from spamd.rules.schema import Rule, RulesFile
@@ -17,16 +18,23 @@ _ALWAYS_LOADED = BUILTIN_FOLDER / "gtube.yaml"
 _OPTIONAL_FOLDER = "rules.d"
 
 
-def load_rules(config: Config) -> RuleSet:
+def load_rules(config: Config, candidates: Sequence[Path] = ()) -> RuleSet:
+    """`candidates` are files on trial, whose rules replace any others of the same name."""
     builtin = [read_yaml(path, RulesFile) for path in _yaml_files(builtin_source(config))]
-    paths = list(dict.fromkeys(path for source in rule_sources(config) for path in _yaml_files(source)))
+    paths = own_rule_files(config)
     own = [read_yaml(path, RulesFile) for path in paths]
-    allowlists = [file.allowlist for file in own]
-    blocklists = [file.blocklist for file in own]
+    on_trial = [read_yaml(path, RulesFile) for source in candidates for path in _yaml_files(source)]
+    allowed, blocked = sender_lists(config)
+    allowlists = [allowed, *(file.allowlist for file in own + on_trial)]
+    blocklists = [blocked, *(file.blocklist for file in own + on_trial)]
     of_recipients = [lists for each in config.recipients.values() for lists in (each.allowlist, each.blocklist)]
     list_files = [path for lists in allowlists + blocklists + of_recipients for path in lists.files]
-    files = tuple(dict.fromkeys([*config.rules, *paths, *list_files]))
-    return RuleSet(_merge(builtin, own), Lists(allowlists, blocklists), files)
+    files = tuple(dict.fromkeys([*config.rules, *paths, *list_files, lists_path(config)]))
+    return RuleSet(_merge(builtin, own, on_trial), Lists(allowlists, blocklists), files)
+
+
+def own_rule_files(config: Config) -> list[Path]:
+    return list(dict.fromkeys(path for source in rule_sources(config) for path in _yaml_files(source)))
 
 
 def builtin_source(config: Config) -> Path:
@@ -46,9 +54,9 @@ def _yaml_files(source: Path) -> Iterator[Path]:
             yield path
 
 
-def _merge(builtin: list[RulesFile], own: list[RulesFile]) -> dict[str, Rule]:
-    rules = _definitions(builtin) | _definitions(own)
-    for change in (rule for file in builtin + own for rule in file.rules if rule.is_empty):
+def _merge(builtin: list[RulesFile], own: list[RulesFile], on_trial: list[RulesFile]) -> dict[str, Rule]:
+    rules = _definitions(builtin) | _definitions(own) | _definitions(on_trial)
+    for change in (rule for file in builtin + own + on_trial for rule in file.rules if rule.is_empty):
         if not (rule := rules.get(change.name)):
             raise SpamdError(
                 f"{change.where}: {change.name} has no phrase, regex or other condition, and no such rule exists to"

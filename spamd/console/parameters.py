@@ -1,0 +1,63 @@
+"""Reads the parameters that pages and the API share. One that makes no sense is a BadRequest."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+from spamd.config.values import parse_ip
+from spamd.envelope import Envelope
+from spamd.errors import SpamdError, did_you_mean
+from spamd.records.query import Query, parse_moment
+
+T = TypeVar("T")
+
+MAX_ADDRESS_CHARS = 1000
+
+
+class BadRequest(SpamdError):
+    pass
+
+
+def convert(values: Mapping[str, Any], kind: type[T]) -> T:
+    """Empty values count as not given."""
+    try:
+        return msgspec.convert({name: value for name, value in values.items() if value != ""}, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadRequest(str(error).replace("`$.", "`")) from None
+
+
+def refuse_unknown(values: Mapping[str, Any], known: tuple[str, ...]) -> None:
+    for name in values:
+        if name not in known:
+            raise BadRequest(f"there is no parameter {name!r}; {did_you_mean(name, known)}")
+
+
+def read_query(values: Mapping[str, str]) -> Query:
+    try:
+        moments = {name: parse_moment(values[name]) for name in ("since", "before") if values.get(name)}
+    except SpamdError as error:
+        raise BadRequest(str(error)) from None
+    return convert({**values, **moments}, Query)
+
+
+def read_cursor(values: Mapping[str, str]) -> int | None:
+    text = values.get("after", "")
+    if text and not (text.isdecimal() and len(text) < 40):
+        raise BadRequest("`after` takes the value of `next` from the page before")
+    return int(text) if text else None
+
+
+def checked_envelope(envelope: Envelope, most_recipients: int) -> Envelope:
+    if envelope.client and not parse_ip(envelope.client):
+        raise BadRequest(f"the client must be an IP address, not {envelope.client[:60]!r}")
+    if len(envelope.recipients) > most_recipients:
+        raise BadRequest(f"there are more than {most_recipients} recipients, which is limits.recipients")
+    texts = [*envelope.recipients, *(value for value in msgspec.structs.astuple(envelope) if isinstance(value, str))]
+    if max(map(len, texts), default=0) > MAX_ADDRESS_CHARS:
+        raise BadRequest(f"a value in the envelope is longer than {MAX_ADDRESS_CHARS} characters")
+    return msgspec.structs.replace(
+        envelope,
+        sender=envelope.sender and envelope.sender.strip("<> "),
+        recipients=tuple(recipient.strip("<> ") for recipient in envelope.recipients),
+    )
