@@ -19,8 +19,8 @@ _ROUGH_TAIL = 2.0  # 1.4 would reach one in 1,000 of a normal distribution; the 
 _CAUTIOUS_THRESHOLD, _CAUTION = 0.9, 200
 _LOWEST_THRESHOLD = 0.55  # However easy the site's ham has been, new kinds will come.
 _NEUTRAL = 0.15
-_HALF_WEIGHT_SAMPLES = 1.5
-_HAM_SLOPE = 1.6
+_HALF_WEIGHT_SAMPLES = 2
+_HAM_SLOPE = 1.0
 _AT_THRESHOLD = TAG_POINTS / math.sqrt(MAX_POINTS**2 - TAG_POINTS**2)
 
 

@@ -18,9 +18,10 @@ from spamd.message.folding import fold
 from spamd.message.model import Message
 from spamd.verdict import Finding
 
-FEATURE_VERSION = 3
+FEATURE_VERSION = 4
 SLOT_BITS = 21
-KIND_BITS = 32 - SLOT_BITS
+KIND_BITS = np.array(32 - SLOT_BITS, np.uint32)  # numpy takes arrays as operands sooner than it takes numbers.
+KIND_MASK = np.array(2 ** (32 - SLOT_BITS) - 1, np.uint32)
 
 Features = NDArray[np.uint32]
 """Sorted. The high bits of each are its slot in the model, which no other shares; the low bits are its kind."""
@@ -85,7 +86,6 @@ _SENDERS_HEADERS = frozenset(_HEADERS) | frozenset(
     x-msmail-priority x-originating-ip x-sender
     """.split()  # noqa: SIM905
 )
-_ABSENT = ("",)
 _HTML = re.compile(rb"<(?i:!doctype|html|body|div|table|font|p)[\s>]")
 _TAG = re.compile(rb"<[a-zA-Z!][^<>@]{0,60}")
 _SHAPES = bytes.maketrans(
@@ -111,9 +111,9 @@ _GRAM_KINDS = np.uint32(Form.GRAM) + np.repeat(
     np.array([Part.SUBJECT, Part.FIRST_LINES, Part.OPENING], np.uint32),
     [_MAX_SUBJECT_BYTES, _FIRST_LINES_END, _OPENING_END - _FIRST_LINES_END],
 )
-_MIX, _MIX_PAIR, _MIX_SLOT, _HALF, _PAIR, _SLOT_MASK, _KIND_LIMIT = (
-    np.array(number, np.uint32)  # numpy takes arrays as operands sooner than it takes numbers.
-    for number in (0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 15, Form.PAIR, 2**32 - 2**KIND_BITS, 2**KIND_BITS - 1)
+_SEPARATORS_BEFORE = np.arange(1, len(_SECTIONS)).clip(max=_TEXT_SECTION)
+_MIX, _MIX_PAIR, _MIX_SLOT, _HALF, _PAIR, _SLOT_MASK = (
+    np.array(number, np.uint32) for number in (0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 15, Form.PAIR, ~KIND_MASK)
 )
 
 
@@ -125,11 +125,11 @@ def extract(message: Message, evidence: Sequence[Finding]) -> Features:
     rules = " ".join(sorted([finding.name for finding in evidence])).replace("_", "")
     sections = [*_header_sections(message), *_body_sections(message), _listed(rules), subject, text]
 
-    bounds = list(accumulate(map(len, sections[:-1]), lambda end, size: end + size + 1, initial=0))
+    bounds = list(accumulate(map(len, sections[:-1])))
     start = bounds[-1]
     bounds += start + _FIRST_LINES_END, start + _OPENING_END, start + _EARLY_TEXT_END
     starts, tokens = hash_tokens(b" ".join(sections))
-    section = np.array(bounds[1:]).searchsorted(starts, "right")
+    section = (_SEPARATORS_BEFORE + bounds).searchsorted(starts, "right")
     parts = _SECTIONS.take(section)
 
     # Runs of bytes catch what words miss: inflections, misspellings and words run together or broken up.
@@ -142,7 +142,7 @@ def extract(message: Message, evidence: Sequence[Finding]) -> Features:
     features.sort()
     is_first = np.empty(len(features), bool)
     is_first[0] = True
-    np.greater(features[1:] ^ features[:-1], _KIND_LIMIT, out=is_first[1:])
+    np.greater(features[1:] ^ features[:-1], KIND_MASK, out=is_first[1:])
     return features.compress(is_first)
 
 
@@ -166,7 +166,10 @@ def _slotted(tokens: NDArray[np.uint32], grams: NDArray[np.uint32]) -> Features:
 def _header_sections(message: Message) -> list[bytes]:
     """Each chosen header, the route, the headers' names, their shapes and the author's name."""
     fields = message.headers.fields
-    values = [fields.get(name, _ABSENT)[0].replace("\r", "")[:_MAX_HEADER_BYTES].encode("latin-1") for name in _HEADERS]
+    values = [
+        fields[name][0].replace("\r", "")[:_MAX_HEADER_BYTES].encode("latin-1") if name in fields else b""
+        for name in _HEADERS
+    ]
     author, message_id, priority = values[:3]
     # A stored sample has hops on top that the filter never sees: from the filter itself, and into the mailbox.
     hops = [

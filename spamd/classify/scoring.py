@@ -10,12 +10,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.classify.features import KIND_BITS, SLOT_BITS, Features, Form, Part
+from spamd.classify.features import KIND_BITS, KIND_MASK, SLOT_BITS, Features, Form, Part
 
 Table = NDArray[np.signedinteger]
 """A row for each slot: in how much ham it was seen, in how much spam, and its margin weight in fixed point."""
 
-TABLE_SHAPE = (2**SLOT_BITS, 3)
+TABLE_SHAPE = (2**SLOT_BITS, 4)  # One column is spare: numpy fetches rows of 8 bytes twice as fast as rows of 6.
 _WEIGHT = 2
 _WEIGHT_UNIT = 2**12
 
@@ -48,12 +48,14 @@ _OTHER_WEIGHTS = {Form.TOKEN: (1.0, 0.5), Form.PAIR: (0.6, 0.15)}
 _TEXT_WEIGHTS = {Form.TOKEN: (1.0, 1.0), Form.PAIR: (0.5, 0.65), Form.GRAM: (0.45, 0.18)}
 _SUBJECT_WEIGHTS = _TEXT_WEIGHTS | {Form.GRAM: (0.85, 0.34)}
 
-# A view is a message up to some part, and has a handicap for how little it sees. The short ones see past good text that
-# is appended to spam. They count in full only when they find it clearly spam: below that they are mostly noise.
-_VIEWS = {Part.LATE_TEXT: 0.0, Part.EARLY_TEXT: 0.2, Part.OPENING: 0.3, Part.FIRST_LINES: 0.5, Part.SUBJECT: 0.8}
-_HANDICAPS = tuple(_VIEWS.values())
+# A view is a message up to some part. Training aims for a margin in each: a smaller one, the less the view sees.
+_VIEWS = {Part.LATE_TEXT: 1.0, Part.EARLY_TEXT: 0.8, Part.OPENING: 0.7, Part.FIRST_LINES: 0.5, Part.SUBJECT: 0.2}
 WHOLE = 0
-_CLEARLY_SPAM, _DOUBT = 0.6, 2.0
+# These views see past good text that is appended to spam. Unless they find it clearly spam, they are mostly noise.
+_HANDICAPS = {1: 0.1, 2: 0.1, 3: 0.2}
+_CLEARLY_SPAM, _DOUBT = 0.7, 6.0
+
+_ONE = np.array(1, np.float32)
 
 
 def _by_kind() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
@@ -94,24 +96,27 @@ class Reading:
         With `counted_as`, the message is in the table under that label, and is read as if it were not.
         """
         self.slots = slots_of(features)
-        kinds = (features & (2**KIND_BITS - 1)).astype(np.intp)
-        rows = table.take(self.slots, axis=0).T.astype(np.float32, order="C")
+        kinds = (features & KIND_MASK).astype(np.intp)
+        rows = table.take(self.slots, axis=0, mode="wrap").T[: _WEIGHT + 1].astype(np.float32, order="C")
         if counted_as is not None:
             rows[int(counted_as)] -= 1
-        in_ham, in_spam, weights = rows
-        in_ham *= 1 / (ham + 1)
-        in_spam *= 1 / (spam + 1)
+        in_ham, in_spam = rows[0], rows[1]
+        in_spam *= (ham + 1) / (spam + 1)  # As if the classes were of one size.
         importance = _KIND_WEIGHTS.take(kinds, axis=1)
-        importance *= 1 - _COMMON_DISCOUNT * np.minimum(in_ham, in_spam)
-        is_new = in_ham + in_spam == 0
-        rows[:_WEIGHT] += _SMOOTHING / (ham + spam + 2)
+        importance *= _ONE - np.minimum(in_ham, in_spam) * (_COMMON_DISCOUNT / (ham + 1))
+        is_new = np.logical_not(in_ham + in_spam)
+        rows[:_WEIGHT] += _SMOOTHING * (ham + 1) / (ham + spam + 2)
         log_odds = np.log(in_spam / in_ham)
         self._inputs = inputs = (np.abs(log_odds) + _MIN_INPUT) * importance[0]
-        size = importance[1]
-        bayes = size * log_odds
-        self._terms = np.array((bayes, inputs * weights, bayes * log_odds, inputs * inputs, size, size * is_new))
+
+        self._terms = terms = np.empty((6, len(features)), np.float32)
+        terms[4] = size = importance[1]
+        np.multiply(np.multiply(size, log_odds, terms[0]), log_odds, terms[2])
+        np.multiply(inputs, rows[_WEIGHT], terms[1])
+        np.multiply(inputs, inputs, terms[3])
+        np.multiply(size, is_new, terms[5])
         self._in_view = _IN_VIEW.take(kinds, axis=0)
-        sums = self._terms.dot(self._in_view).T.tolist()
+        sums = terms.dot(self._in_view).T.tolist()
 
         self._scales: list[tuple[float, float, float]] = []
         self._margins: list[float] = []
@@ -124,13 +129,14 @@ class Reading:
             self._margins.append(odds * bayes_scale + weighted * input_scale / _WEIGHT_UNIT + novelty * new_share)
         self.naive_bayes: float = sums[WHOLE][0] * self._scales[WHOLE][0]
 
-        handicapped = list(map(float.__sub__, self._margins, _HANDICAPS))
-        highest = max(handicapped)
-        trusted = highest - _DOUBT * max(_CLEARLY_SPAM - highest, 0)
-        self.margin = max(self._margins[WHOLE], trusted)
+        self.margin = self._margins[WHOLE]
         """Of both learners together."""
-        self.view = handicapped.index(highest) if trusted > self._margins[WHOLE] else WHOLE
+        self.view = WHOLE
         """The one that `margin` comes from."""
+        for view, handicap in _HANDICAPS.items():
+            margin = self._margins[view] - handicap
+            if margin > self.margin and (margin := margin - _DOUBT * max(_CLEARLY_SPAM - margin, 0)) > self.margin:
+                self.margin, self.view = margin, view
 
     def shares(self) -> NDArray[np.float32]:
         """What each feature adds to the margin."""
@@ -146,7 +152,7 @@ class Reading:
     def learn(self, table: Table, is_spam: bool) -> float:
         """Takes a step on the view that falls furthest short of its aim, if any. Returns the change to novelty."""
         sign = 1 if is_spam else -1
-        losses = [1 - sign * margin - handicap for margin, handicap in zip(self._margins, _HANDICAPS, strict=True)]
+        losses = [aim - sign * margin for margin, aim in zip(self._margins, _VIEWS.values(), strict=True)]
         if (loss := max(losses)) <= 0:
             return 0.0
         disbelief = max(-self.lead(is_spam), 1) ** 2  # A label that is far from the score is often a mistake.
