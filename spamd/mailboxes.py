@@ -11,7 +11,7 @@ from spamd.errors import SpamdError
 from spamd.message.charsets import decode
 from spamd.message.mime import first_header_offset
 
-_BLOCK_BYTES = 2**20
+_OPENING_BYTES, _BLOCK_BYTES = 2**16, 2**20
 # Not every writer escapes "From " in a body, so a separator must also hold a time and be followed by a header.
 _SEPARATOR = re.compile(rb"\nFrom (?=[^\n]{0,300}\d\d:\d\d[^\n]{0,60}\n>?[!-9;-~]{1,100}[ :])")
 _LONGEST_SEPARATOR = 500
@@ -65,7 +65,7 @@ def _without_preamble(data: bytes) -> bytes:
 
 
 def _read_file(name: str, file: BinaryIO) -> Iterator[tuple[str, bytes]]:
-    data = file.read(2**16)
+    data = file.read(_OPENING_BYTES)
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16, as PowerShell's > writes it.
         data = decode(data + file.read(), "utf-16").encode()
     if not _STARTS_LIKE_MAIL.match(data):
@@ -74,7 +74,7 @@ def _read_file(name: str, file: BinaryIO) -> Iterator[tuple[str, bytes]]:
                 raise SpamdError(f"{name} {problem}")
         data = _without_preamble(data)
     if not data.startswith(b"From "):
-        yield name, data + file.read()
+        yield name, data + more + file.read() if (more := file.read(1)) else data  # Reading all costs three calls.
         return
     messages = _split_mbox(data, file)
     first, second = next(messages), next(messages, None)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from spamd.config import Config
 from spamd.config.policy import Thresholds
 from spamd.envelope import Envelope
@@ -14,7 +16,7 @@ LIST_POINTS = 100.0
 ROLE_MAILBOXES = ("postmaster", "abuse")
 
 
-class Claim(NamedTuple):
+class Claim(Struct, frozen=True):
     """Whom a message says it is from."""
 
     addresses: list[str]
@@ -22,7 +24,7 @@ class Claim(NamedTuple):
     forged_domains: frozenset[str]
 
 
-class Decision(NamedTuple):
+class Decision(Struct, frozen=True):
     action: Action
     score: float
     required: float
@@ -78,7 +80,7 @@ def _decide(settings: _Settings, rule_points: float, model_points: float, claim:
     score = rule_points + model_points
     finding = None
     for lists in settings.lists:
-        if listing := lists.look_up(*claim):
+        if listing := lists.look_up(claim.addresses, claim.client, claim.forged_domains):
             finding = _list_finding(listing, score, limits)
             score += finding.score
             rule_points = finding.score

@@ -4,8 +4,10 @@ Scanning never raises. When a step fails or runs out of time, lists and the find
 message gains SCAN_INCOMPLETE.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Self
+
+from msgspec import Struct
 
 from spamd.classify.model import MODEL_FILE, Model, load_model
 from spamd.config import Config
@@ -25,6 +27,16 @@ SCAN_INCOMPLETE = "SCAN_INCOMPLETE"
 OPENING_BYTES = 2**16
 # Shares of `limits.scan_seconds`. Each step has its own, so that a slow one cannot starve the others.
 _READING, _RULES, _MODEL = 0.5, 0.35, 0.15
+
+
+class _Case(Struct):
+    """What is known of a message so far."""
+
+    message: Message
+    envelope: Envelope
+    sender: SenderReport
+    findings: list[Finding]
+    fault: str
 
 
 class Scanner:
@@ -63,27 +75,54 @@ class Scanner:
 
     def evidence(self, message: Message, envelope: Envelope = NO_ENVELOPE) -> list[Finding]:
         """The findings that the model takes as features."""
-        return self._rule_findings(message, envelope, None, [])[0]
+        return self._examine(message, envelope, None).findings
+
+    def telling_words(self, message: Message, envelope: Envelope = NO_ENVELOPE) -> list[tuple[str, float]]:
+        """The words that weighed most with the model, strongest first. Those that speak for ham are negative."""
+        return self.model.telling_words(message, self.evidence(message, envelope)) if self.model else []
 
     def judge(self, message: Message, envelope: Envelope = NO_ENVELOPE, sender: SenderReport | None = None) -> Verdict:
         """`sender` holds the results of DNS checks, where they were made."""
-        faults = [message.fault] if message.fault else []
-        findings, sender = self._rule_findings(message, envelope, sender, faults)
+        case = self._examine(message, envelope, sender)
+        return self._decide(case, self._ask_model(case))
+
+    def judge_all(self, messages: Iterable[tuple[Message, Envelope, SenderReport | None]]) -> list[Verdict]:
+        """As `judge`, but each step is taken for all the messages in turn, which keeps it in the CPU's caches."""
+        cases = [self._examine(*each) for each in messages]
+        opinions = [self._ask_model(case) for case in cases]
+        return list(map(self._decide, cases, opinions))
+
+    def _examine(self, message: Message, envelope: Envelope, sender: SenderReport | None) -> _Case:
+        case = _Case(message, envelope, sender or SenderReport(client=envelope.client), [], message.fault)
+
+        def apply_rules() -> None:
+            case.sender = sender or offline_report(message, envelope, self.config)
+            case.findings += case.sender.findings
+            case.findings += self.rules.findings(message, case.sender.traits)
+
+        self._attempt(_RULES, apply_rules, case)
+        return case
+
+    def _ask_model(self, case: _Case) -> list[Finding]:
         opinions: list[Finding] = []
         if model := self.model:
-            self._attempt(_MODEL, lambda: opinions.extend(model.findings(message, findings)), faults)
+            self._attempt(_MODEL, lambda: opinions.extend(model.findings(case.message, case.findings)), case)
+        return opinions
+
+    def _decide(self, case: _Case, opinions: list[Finding]) -> Verdict:
+        message, envelope, sender = case.message, case.envelope, case.sender
         addresses = _claimed_senders(message, envelope) if self._policy.has_lists else []
         decision = self._policy.decide(
-            sum([finding.score for finding in findings], 0.0),
+            sum([finding.score for finding in case.findings], 0.0),
             sum([finding.score for finding in opinions], 0.0),
             Claim(addresses, sender.client, sender.forged_domains),
             envelope,
         )
-        findings += opinions
+        findings = case.findings + opinions
         if decision.listing:
             findings.insert(0, decision.listing)
-        if faults:
-            findings.append(Finding(SCAN_INCOMPLETE, 0.0, f"Part of the scan failed ({faults[0]})"))
+        if case.fault:
+            findings.append(Finding(SCAN_INCOMPLETE, 0.0, f"Part of the scan failed ({case.fault})"))
         return Verdict(
             action=decision.action,
             score=decision.score,
@@ -98,25 +137,11 @@ class Scanner:
             authentication_results=sender.header,
         )
 
-    def _rule_findings(
-        self, message: Message, envelope: Envelope, sender: SenderReport | None, faults: list[str]
-    ) -> tuple[list[Finding], SenderReport]:
-        findings: list[Finding] = []
-
-        def examine() -> None:
-            nonlocal sender
-            sender = sender or offline_report(message, envelope, self.config)
-            findings.extend(sender.findings)
-            findings.extend(self.rules.findings(message, sender.traits))
-
-        self._attempt(_RULES, examine, faults)
-        return findings, sender or SenderReport(client=envelope.client)
-
-    def _attempt(self, share: float, step: Callable[[], None], faults: list[str]) -> None:
+    def _attempt(self, share: float, step: Callable[[], None], case: _Case) -> None:
         try:
             within(share * self.config.limits.scan_seconds, step)
         except Exception as error:
-            faults.append(_describe(error))
+            case.fault = case.fault or _describe(error)
 
 
 def live_model(config: Config) -> Model | None:

@@ -1,8 +1,9 @@
 """`spamd check`: scores messages without a daemon. Exits 1 if any could not be read."""
 
 import argparse
+import gc
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import msgspec
 
@@ -16,11 +17,13 @@ from spamd.marking import mark
 from spamd.message.model import Message
 from spamd.printable import printable
 from spamd.scanner import Scanner
+from spamd.senders.report import SenderReport
 from spamd.verdict import Verdict
 
 EX_TEMPFAIL = 75
+_BATCH_MESSAGES, _BATCH_BYTES = 100, 2**21
 
-Judge = Callable[[Message, Envelope], Verdict]
+SenderCheck = Callable[[Message, Envelope], SenderReport | None]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,31 +44,41 @@ def run(args: argparse.Namespace) -> int:
     envelope = Envelope(sender=args.sender, recipients=tuple(args.recipient), client=args.client, queued=args.filter)
     if args.filter:
         return _filter(args, envelope)
-    scanner, judge = _load(args)
+    scanner, check_sender = _load(args)
+    gc.freeze()  # The rules are most of our objects, and no collection needs to walk them again.
     show = _show_json if args.json else _show_text
-    status = 0
-    for path in args.paths or ["-"]:
+    errors: list[Exception] = []
+    for batch in _batches(args.paths or ["-"], errors):
+        messages = [scanner.read(raw) for _, raw in batch]
+        verdicts = scanner.judge_all([(message, envelope, check_sender(message, envelope)) for message in messages])
+        for (name, _), message, verdict in zip(batch, messages, verdicts, strict=True):
+            show(name, verdict, scanner.telling_words(message, envelope) if args.explain else None)
+    return 1 if errors else 0
+
+
+def _batches(paths: list[str], errors: list[Exception]) -> Iterator[list[tuple[str, bytes]]]:
+    batch, size = [], 0
+    for path in paths:
         try:
             for name, raw in read_messages(path):
-                message = scanner.read(raw)
-                verdict = judge(message, envelope)
-                show(name, verdict, _telling_words(scanner, message, envelope) if args.explain else None)
-        except BrokenPipeError:
-            raise
+                batch.append((name, raw))
+                size += len(raw)
+                if len(batch) == _BATCH_MESSAGES or size > _BATCH_BYTES:
+                    yield batch
+                    batch, size = [], 0
         except (OSError, SpamdError) as error:
             print_error(error)
-            status = 1
-    return status
+            errors.append(error)
+    yield batch
 
 
-def _load(args: argparse.Namespace) -> tuple[Scanner, Judge]:
+def _load(args: argparse.Namespace) -> tuple[Scanner, SenderCheck]:
     scanner = Scanner.load(config_from(args))
     if not args.dns:
-        return scanner, scanner.judge
+        return scanner, lambda message, envelope: None
     from spamd.senders.blocking import BlockingChecker
 
-    checker = BlockingChecker(scanner.config)
-    return scanner, lambda message, envelope: scanner.judge(message, envelope, checker.check(message, envelope))
+    return scanner, BlockingChecker(scanner.config).check
 
 
 def _filter(args: argparse.Namespace, envelope: Envelope) -> int:
@@ -73,18 +86,16 @@ def _filter(args: argparse.Namespace, envelope: Envelope) -> int:
         raise SpamdError("--filter reads one message from standard input; leave out the paths")
     raw = sys.stdin.buffer.read()
     try:
-        scanner, judge = _load(args)
+        scanner, check_sender = _load(args)
     except (OSError, SpamdError) as error:
         # Whether the caller then retries or delivers our output, the message survives.
         sys.stdout.buffer.write(raw)
         print_error(error)
         return EX_TEMPFAIL
-    sys.stdout.buffer.write(mark(raw, judge(scanner.read(raw), envelope), scanner.config))
+    message = scanner.read(raw)
+    verdict = scanner.judge(message, envelope, check_sender(message, envelope))
+    sys.stdout.buffer.write(mark(raw, verdict, scanner.config))
     return 0
-
-
-def _telling_words(scanner: Scanner, message: Message, envelope: Envelope) -> list[tuple[str, float]]:
-    return scanner.model.telling_words(message, scanner.evidence(message, envelope)) if scanner.model else []
 
 
 def _show_json(name: str, verdict: Verdict, words: list[tuple[str, float]] | None) -> None:

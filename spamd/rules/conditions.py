@@ -1,6 +1,7 @@
 """Compiles rules' conditions into tests over what was found in a message. A mistake is a SpamdError."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from operator import itemgetter, methodcaller
 from typing import NamedTuple
 
 from spamd.errors import SpamdError, did_you_mean
@@ -17,19 +18,21 @@ MAX_RULE_DEPTH = 20
 class Found(dict[object, str | bool]):
     """Results by Term, trait name or Rule. A trait is worked out when it is first asked for."""
 
-    __slots__ = ("message",)
+    __slots__ = ("given", "message")
     message: Message
+    given: set[object]
+    """The Terms that matched, and the traits that sender checks established."""
 
     def __missing__(self, key: object) -> str | bool:
-        if not (trait := TRAITS.get(key)):  # type: ignore[call-overload]
-            return False
-        result: str | bool = trait(self.message)
-        self[key] = result
+        result = self[key] = TRAITS[key](self.message) if key in TRAITS else False
         return result
 
 
+Holds = Callable[[Found], str | bool]
+
+
 class Test(NamedTuple):
-    holds: Callable[[Found], str | bool]
+    holds: Holds
     """Text in place of True says what was found."""
     needs: frozenset[Term | str] | None
     """The test cannot hold unless one of these Terms or traits does. None if there is no such set."""
@@ -101,11 +104,11 @@ def _check(condition: Condition) -> None:
 
 
 def _term_test(term: Term) -> Test:
-    return Test(lambda found: term in found and (found[term] or True), frozenset([term]))
+    return Test(methodcaller("get", term, False), frozenset([term]))
 
 
 def _lookup(trait: str) -> Test:
-    return Test(lambda found: found[trait], frozenset([trait]))
+    return Test(itemgetter(trait), frozenset([trait]))
 
 
 def _remembered(test: Test) -> Test:
@@ -113,9 +116,9 @@ def _remembered(test: Test) -> Test:
     inner = test.holds
 
     def holds(found: Found) -> str | bool:
-        if (result := found.get(inner)) is None:
-            result = found[inner] = inner(found)
-        return result
+        if inner not in found:
+            found[inner] = inner(found)
+        return found[inner]
 
     return Test(holds, test.needs)
 
@@ -127,43 +130,49 @@ def _union(tests: Iterable[Test]) -> frozenset[Term | str] | None:
 
 def _cost(test: Test) -> float:
     """Terms are searched for anyway, while each trait costs a call."""
-    return float("inf") if test.needs is None else sum(need in TRAITS for need in test.needs)
+    return float("inf") if test.needs is None else len(TRAITS.keys() & test.needs)
+
+
+def _gated(tests: list[Test]) -> list[tuple[frozenset[Term | str] | None, Holds]]:
+    """Each test with the Terms without which it need not be called, if it has such."""
+    return [(test.needs if _cost(test) == 0 else None, test.holds) for test in tests]
 
 
 def _any(tests: list[Test]) -> Test:
-    parts = [test.holds for test in tests]
+    if len(tests) == 1:
+        return tests[0]
+    parts = _gated(tests)
 
     def holds(found: Found) -> str | bool:
-        for part in parts:
-            if result := part(found):
+        for gate, part in parts:
+            if (gate is None or not gate.isdisjoint(found.given)) and (result := part(found)):
                 return result
         return False
 
-    return tests[0] if len(tests) == 1 else Test(holds, _union(tests))
+    return Test(holds, _union(tests))
 
 
 def _all(tests: list[Test]) -> Test:
+    if len(tests) == 1:
+        return tests[0]
     tests = sorted(tests, key=_cost)
     parts = [test.holds for test in tests]
 
     def holds(found: Found) -> str | bool:
-        results = []
+        first: str | bool = True
         for part in parts:
             if not (result := part(found)):
                 return False
-            results.append(result)
-        return _joined(results)
+            if first is True:
+                first = result
+        return first
 
-    return tests[0] if len(tests) == 1 else Test(holds, tests[0].needs)
+    return Test(holds, tests[0].needs)
 
 
 def _at_least(count: int, tests: list[Test]) -> Test:
     def holds(found: Found) -> str | bool:
         results = [result for test in tests if (result := test.holds(found))]
-        return len(results) >= count and _joined(results)
+        return len(results) >= count and ("; ".join([result for result in results if result is not True]) or True)
 
     return Test(holds, _union(sorted(tests, key=_cost)[: len(tests) - count + 1]))
-
-
-def _joined(results: Sequence[str | bool]) -> str | bool:
-    return "; ".join([result for result in results if isinstance(result, str)]) or True

@@ -1,6 +1,5 @@
 """Searches one text for all phrases, or all regexes, in a single pass. A bad pattern is a ValueError."""
 
-from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -78,10 +77,12 @@ class Regexes:
         except re2.error:
             raise ValueError("the regexes are too large together; lower their {n,m} counts") from None
 
-    def find(self, text: bytes) -> Iterator[int]:
+    def find(self, text: bytes) -> list[int]:
+        found = []
         for position, regex_set in enumerate(self._sets):
-            for number in regex_set.Match(text) or ():
-                yield position * _REGEXES_A_SET + number
+            if numbers := regex_set.Match(text):
+                found += [position * _REGEXES_A_SET + number for number in numbers]
+        return found
 
 
 def _with_flags(pattern: str) -> bytes:

@@ -48,9 +48,12 @@ class RuleSet:
         """`traits` are those that sender checks established."""
         found = self._examine(message, traits)
         candidates = set(self._always)
-        for key in found.keys() & self._set_off_by.keys():
-            if found[key] is not False:
-                candidates.update(self._set_off_by[key])
+        for key in found.given:
+            candidates.update(self._set_off_by.get(key, ()))
+        for name, trait in self._leading_traits:
+            found[name] = result = trait(message)
+            if result:
+                candidates.update(self._set_off_by[name])
         for position in sorted(candidates):
             name, score, description, test = self._scored[position]
             if result := test.holds(found):
@@ -61,8 +64,8 @@ class RuleSet:
         return bool(self._tests[name].holds(self._examine(message, traits)))
 
     def _examine(self, message: Message, traits: Mapping[str, str | bool]) -> Found:
-        found = Found({name: trait(message) or False for name, trait in self._leading_traits})
-        found.update(traits)
+        found = Found(traits.items())
         found.message = message
-        self._search.run(message, found)  # type: ignore[arg-type]
+        self._search.run(message, found)
+        found.given = set(found)
         return found

@@ -16,12 +16,32 @@ class Term(Struct, frozen=True, eq=False):
     min_count: int
 
 
+_Repeats = list[tuple[Term, str, int]]
+"""How often a Term with a `min_count` matched in a field."""
+
+
+class _RegexSearch:
+    """The regexes of one field."""
+
+    def __init__(self) -> None:
+        self.regexes = Regexes()
+        self.terms: list[tuple[Term, str]] = []
+
+    def find(self, text: bytes, name: str, found: dict[object, str | bool], repeats: _Repeats) -> None:
+        for number in self.regexes.find(text):
+            term, pattern = self.terms[number]
+            if term.min_count == 1:
+                found.setdefault(term, True)
+            else:
+                repeats.append((term, name, count_matches(pattern, text, term.min_count)))
+
+
 class TextSearch:
     def __init__(self) -> None:
         self._phrases = Phrases()
         self._phrase_terms: dict[int, list[tuple[Term, str]]] = defaultdict(list)
         self._phrase_fields: set[str] = set()
-        self._regexes: dict[tuple[str, bool], tuple[Regexes, list[tuple[Term, str]]]] = {}
+        self._regexes: dict[tuple[str, bool], _RegexSearch] = {}
 
     def add_phrases(self, phrases: tuple[str, ...], fields: tuple[str, ...], min_count: int) -> Term:
         term = _term(fields, min_count)
@@ -33,16 +53,16 @@ class TextSearch:
     def add_regexes(self, patterns: tuple[str, ...], fields: tuple[str, ...], min_count: int, folded: bool) -> Term:
         term = _term(fields, min_count)
         for name in term.fields - {OTHER_TEXT}:
-            regexes, terms = self._regexes.setdefault((name, folded), (Regexes(), []))
+            search = self._regexes.setdefault((name, folded), _RegexSearch())
             for pattern in patterns:
-                regexes.add(pattern)
-                terms.append((term, pattern))
+                search.regexes.add(pattern)
+                search.terms.append((term, pattern))
         return term
 
     def compile(self) -> None:
         self._phrases.compile()
         for (name, folded), entry in list(self._regexes.items()):
-            entry[0].compile()
+            entry.regexes.compile()
             if name == "body":
                 self._regexes[OTHER_TEXT, folded] = entry
         names = sorted(self._phrase_fields | {name for name, _ in self._regexes})
@@ -57,34 +77,24 @@ class TextSearch:
             for name in names
         ]
 
-    def run(self, message: Message, found: dict[object, str]) -> None:
-        """Adds each Term that holds to `found`, with the phrase that matched, if it was a phrase."""
-        repeats: list[tuple[Term, str, int]] = []
+    def run(self, message: Message, found: dict[object, str | bool]) -> None:
+        """Adds each Term that holds to `found`, with the phrase that matched, or else True."""
+        repeats: _Repeats = []
         present_headers = message.headers.fields
         for name, header, has_phrases, on_folded, on_text in self._plan:
             if header and header not in present_headers:
                 continue
-            searches = []
             if (has_phrases or on_folded) and (folded := folded_field(message, name)):
                 if has_phrases:
                     self._find_phrases(folded, name, found, repeats)
                 if on_folded:
-                    searches.append((on_folded, folded))
+                    on_folded.find(folded, name, found, repeats)
             if on_text and ((text := field_text(message, name)) or header):
-                searches.append((on_text, text.encode(errors="replace").replace(b"\r", b"")))
-            for (regexes, terms), data in searches:
-                for number in regexes.find(data):
-                    term, pattern = terms[number]
-                    if term.min_count == 1:
-                        found.setdefault(term, "")
-                    else:
-                        repeats.append((term, name, count_matches(pattern, data, term.min_count)))
+                on_text.find(text.encode(errors="replace").replace(b"\r", b""), name, found, repeats)
         if repeats:
             _add_repeated(repeats, found)
 
-    def _find_phrases(
-        self, folded: bytes, name: str, found: dict[object, str], repeats: list[tuple[Term, str, int]]
-    ) -> None:
+    def _find_phrases(self, folded: bytes, name: str, found: dict[object, str | bool], repeats: _Repeats) -> None:
         numbers = self._phrases.find(folded)
         for number in dict.fromkeys(numbers):
             for term, phrase in self._phrase_terms[number]:
@@ -100,10 +110,10 @@ def _term(fields: tuple[str, ...], min_count: int) -> Term:
     return Term(frozenset((*fields, OTHER_TEXT) if "body" in fields else fields), min_count)
 
 
-def _add_repeated(repeats: list[tuple[Term, str, int]], found: dict[object, str]) -> None:
+def _add_repeated(repeats: _Repeats, found: dict[object, str | bool]) -> None:
     counts: dict[Term, Counter[str]] = defaultdict(Counter)
     for term, name, count in repeats:
         counts[term][name] += count
     for term, by_field in counts.items():
         if by_field.total() - min(by_field["body"], by_field[OTHER_TEXT]) >= term.min_count:
-            found[term] = ""
+            found[term] = True

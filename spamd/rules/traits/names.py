@@ -68,13 +68,14 @@ def is_public_body(host: str) -> bool:
 
 
 def is_listed(host: str, name: str) -> bool:
-    return not lexicon.words(name).isdisjoint(_spellings(host[-MAX_HOST_CHARS:]))
+    return _is_listed(host[-MAX_HOST_CHARS:], name)
 
 
-@lru_cache(maxsize=4096)
-def _spellings(host: str) -> tuple[str, ...]:
+@lru_cache(maxsize=8192)
+def _is_listed(host: str, name: str) -> bool:
     labels = host.split(".")
-    return label_of(host), ".".join(labels[-2:]), ".".join(labels[-3:]), ".".join(labels[-4:])
+    spellings = label_of(host), ".".join(labels[-2:]), ".".join(labels[-3:]), ".".join(labels[-4:])
+    return not lexicon.words(name).isdisjoint(spellings)
 
 
 def are_related(host: str, other: str) -> bool:
