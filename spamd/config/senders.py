@@ -6,9 +6,9 @@ from typing import Literal, Self
 
 from msgspec import field
 
+from spamd.config.presets import PRESETS, Answers
 from spamd.config.values import Address, Days, Seconds, Section, parse_ip
 from spamd.errors import did_you_mean
-from spamd.senders.presets import PRESETS, Answers
 
 DNS_PORT = 53
 

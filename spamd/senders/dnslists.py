@@ -10,11 +10,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
+from spamd.config.presets import PRESETS, Answers, Listing, Zone
 from spamd.config.senders import DnsList
 from spamd.config.values import parse_ip
 from spamd.message.domains import organisation
 from spamd.message.model import Message
-from spamd.senders.presets import PRESETS, Answers, Listing, Zone
 from spamd.senders.resolver import DnsFailure, Records, Resolver
 from spamd.senders.results import is_domain
 from spamd.senders.warning import warn
