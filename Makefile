@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INDEX ?= corpora/index
 
-.PHONY: run test lint
+.PHONY: run test lint docs bench drill fuzz
 
 run: .venv/run.stamp
 	$(BIN)/python config/demo/run.py
@@ -13,6 +14,19 @@ lint: .venv/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict spamd
+
+docs: .venv/dev.stamp
+	$(BIN)/python docs/generate.py
+
+# These three pass ARGS on, as in: make bench INDEX="a/index b/index" ARGS=--ratios
+bench: .venv/dev.stamp
+	$(BIN)/python benchmarks/speed.py $(ARGS) $(INDEX)
+
+drill: .venv/dev.stamp
+	$(BIN)/python benchmarks/drill.py $(ARGS)
+
+fuzz: .venv/dev.stamp
+	$(BIN)/python benchmarks/fuzz.py $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "spamd needs Python 3.11 or later; name it, as in: make PYTHON=python3.11")'
