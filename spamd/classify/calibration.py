@@ -20,7 +20,7 @@ _CAUTIOUS_THRESHOLD, _CAUTION = 0.9, 200
 _LOWEST_THRESHOLD = 0.55  # However easy the site's ham has been, new kinds will come.
 _NEUTRAL = 0.15
 _HALF_WEIGHT_SAMPLES = 2
-_HAM_SLOPE = 1.0
+_HAM_SLOPE = 0.6
 _AT_THRESHOLD = TAG_POINTS / math.sqrt(MAX_POINTS**2 - TAG_POINTS**2)
 
 
@@ -49,7 +49,8 @@ def to_points(margin: float, threshold: float, samples: int) -> float:
     lead = (margin - _NEUTRAL) * samples / (samples + _HALF_WEIGHT_SAMPLES)
     if lead > 0:
         return MAX_POINTS * _squashed(lead * _AT_THRESHOLD / (threshold - _NEUTRAL))
-    return MIN_POINTS * _squashed(-lead * _HAM_SLOPE)
+    # Squared, so that mail which is merely unlike the site's spam keeps what the rules gave it.
+    return MIN_POINTS * _squashed(_HAM_SLOPE * lead * lead)
 
 
 def _squashed(value: float) -> float:

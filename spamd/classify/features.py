@@ -18,7 +18,7 @@ from spamd.message.folding import fold
 from spamd.message.model import Message
 from spamd.verdict import Finding
 
-FEATURE_VERSION = 4
+FEATURE_VERSION = 5
 SLOT_BITS = 21
 KIND_BITS = np.array(32 - SLOT_BITS, np.uint32)  # numpy takes arrays as operands sooner than it takes numbers.
 KIND_MASK = np.array(2 ** (32 - SLOT_BITS) - 1, np.uint32)
@@ -51,9 +51,9 @@ class Form(IntEnum):
     GRAM = 32
 
 
-_FIRST_LINES_END, _OPENING_END, _EARLY_TEXT_END = 250, 600, 1500
-MAX_TEXT_BYTES = 8000
-_FOOT_BYTES = 1000
+_FIRST_LINES_END, _OPENING_END, _EARLY_TEXT_END = 200, 450, 1200
+MAX_TEXT_BYTES = 5000
+_FOOT_BYTES = 600
 _MAX_SUBJECT_BYTES = 200
 _MAX_HEADER_BYTES = 150
 _MAX_LIST_BYTES = 600

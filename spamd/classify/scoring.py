@@ -49,10 +49,10 @@ _TEXT_WEIGHTS = {Form.TOKEN: (1.0, 1.0), Form.PAIR: (0.5, 0.65), Form.GRAM: (0.4
 _SUBJECT_WEIGHTS = _TEXT_WEIGHTS | {Form.GRAM: (0.85, 0.34)}
 
 # A view is a message up to some part. Training aims for a margin in each: a smaller one, the less the view sees.
-_VIEWS = {Part.LATE_TEXT: 1.0, Part.EARLY_TEXT: 0.8, Part.OPENING: 0.7, Part.FIRST_LINES: 0.5, Part.SUBJECT: 0.2}
+_VIEWS = {Part.LATE_TEXT: 1.0, Part.OPENING: 0.72, Part.FIRST_LINES: 0.5, Part.SUBJECT: 0.2}
 WHOLE = 0
 # These views see past good text that is appended to spam. Unless they find it clearly spam, they are mostly noise.
-_HANDICAPS = {1: 0.1, 2: 0.1, 3: 0.2}
+_HANDICAPS = {1: 0.1, 2: 0.2}
 _CLEARLY_SPAM, _DOUBT = 0.7, 6.0
 
 _ONE = np.array(1, np.float32)
