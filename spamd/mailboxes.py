@@ -73,6 +73,8 @@ def _read_file(name: str, file: BinaryIO) -> Iterator[tuple[str, bytes]]:
             if data.startswith(magic):
                 raise SpamdError(f"{name} {problem}")
         data = _without_preamble(data)
+    if b"\n" not in data:  # Old Macintosh programs end lines with a bare CR.
+        data = (data + file.read()).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not data.startswith(b"From "):
         yield name, data + more + file.read() if (more := file.read(1)) else data  # Reading all costs three calls.
         return

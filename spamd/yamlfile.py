@@ -40,7 +40,8 @@ def read_yaml(path: Path, kind: type[T]) -> T:
     if path.stat().st_size > MAX_BYTES:
         raise SpamdError(f"{path}: larger than {MAX_BYTES >> 20} MB; move long lists into text files")
     try:
-        return parse_yaml(read_text(path, errors="strict"), path, kind)
+        # Text copied from a web page has no-break spaces, which YAML would take for part of a key or value.
+        return parse_yaml(read_text(path, errors="strict").replace("\xa0", " "), path, kind)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise SpamdError(f"{path}:{line}: this is not UTF-8; save the file as UTF-8") from None

@@ -55,13 +55,13 @@ def test_archives_are_refused_by_name(check):
     assert "compressed" in check(stdin=gzip.compress(make_mail()), status=1).stderr
 
 
-@pytest.mark.parametrize(("start", "newline"), [(b"", b"\n"), (b"\xef\xbb\xbf", b"\r\n"), (b"\n", b"\n")])
+@pytest.mark.parametrize(("start", "newline"), [(b"", b"\n"), (b"\xef\xbb\xbf", b"\r\n"), (b"\n", b"\n"), (b"", b"\r")])
 def test_mbox(tmp_path, start, newline):
     bodies = [b"Subject: %d\n\n%b\n\nFrom here on\n>From there\n" % (n, b"x" * 40_000) for n in range(60)]
     (tmp_path / "box").write_bytes(
         start + b"".join(SEPARATOR + body + b"\n" for body in bodies).replace(b"\n", newline)
     )
-    expected = [body.replace(b">From", b"From").replace(b"\n", newline) for body in bodies]
+    expected = [body.replace(b">From", b"From").replace(b"\n", newline.rstrip(b"\r") or b"\n") for body in bodies]
     assert [raw for _, raw in read_messages(tmp_path / "box")] == expected
 
 

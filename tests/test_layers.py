@@ -13,7 +13,7 @@ LAYERS = [
     "__init__ errors files printable measures timelimit envelope verdict",
     "arrayfile index yamlfile status message",
     "config mailboxes classify text",
-    "state relay",
+    "state relay setups",
     "database",
     "senders",
     "rules marking",

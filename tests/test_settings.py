@@ -49,7 +49,9 @@ def test_mistakes_name_file_line_and_remedy(write_config, settings, rules, words
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_config_as_people_save_it(tmp_path, encoding):
-    text = "# mine\r\n\r\nState_Dir: here\r\ndry_run: Yes\r\nthresholds: {tag: '6.5', reject: off}\r\nworkers: AUTO\r\n"
+    text = (
+        "# mine\r\n\r\nState_Dir: here\r\ndry_run: Yes\r\nthresholds: {tag: '6.5', reject: off}\r\nworkers:\xa0AUTO\r\n"
+    )
     (tmp_path / "spamd.yaml").write_bytes(text.encode(encoding))
     config = load_config(tmp_path / "spamd.yaml")
     assert (config.state_dir, config.dry_run, config.workers) == (tmp_path / "here", True, "auto")
