@@ -1,0 +1,26 @@
+"""Writes files for the admin to edit. If one exists already, that is a SpamdError and none is written."""
+
+import argparse
+from pathlib import Path
+
+from spamd.errors import SpamdError
+from spamd.files import write_atomically
+from spamd.printable import printable
+
+
+def add_force_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace files that exist")
+
+
+def write_new_files(texts: dict[Path, str], force: bool) -> None:
+    """The service runs as another user, so they are readable by all, whatever the umask."""
+    if not force and (existing := [str(path) for path in texts if path.exists() or path.is_symlink()]):
+        raise SpamdError(f"nothing was written, since that would replace {' and '.join(existing)}; --force allows it")
+    for path, text in texts.items():
+        for folder in reversed(path.parents):
+            if not folder.exists():
+                folder.mkdir()
+                folder.chmod(0o755)
+        write_atomically(path, text.encode())
+        path.chmod(0o644)
+        print(f"Wrote {printable(str(path))}")
