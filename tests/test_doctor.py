@@ -1,0 +1,128 @@
+import os
+import pwd
+import socket
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from spamd.config import load_config
+from spamd.doctor import files
+from tests.support.daemon import Daemon
+from tests.support.dns import Dnsmasq
+from tests.support.sink import Sink
+from tests.support.tools import CORPORA, free_port, require_root, run_spamd, wait_until
+
+NO_PORTS = "proxy: {listen: off}\n"
+
+
+def doctor(config, status=1):
+    return run_spamd("doctor", "--config", config, status=status).stdout
+
+
+def snapshot(folder):
+    return {path: (path.stat().st_mtime_ns, path.stat().st_mode) for path in (folder, *folder.rglob("*"))}
+
+
+def test_a_live_set_up_as_it_breaks(tmp_path, write_config):
+    with Sink() as sink:
+        config = write_config(
+            f"proxy: {{listen: '127.0.0.1:{free_port()}', relay: '{sink.relay}'}}\n"
+            f"milter: {{listen: 'unix:m'}}\nspamc: {{listen: '127.0.0.1:{free_port()}'}}\n"
+        )
+        with Daemon(config) as daemon:
+            wait_until((tmp_path / "state/status.json").exists)
+            output = doctor(config, status=0)
+            assert output.count(" listens on ") == 3
+            assert f"next hop: {sink.relay} answers" in output
+            assert "rules alone decide" in output
+            assert not daemon.message_lines
+            assert not sink.messages
+
+            (tmp_path / "rules.yaml").write_text("rules: [{name: A, phrase: a}]")
+            wait_until(lambda: "no score" in (tmp_path / "state/status.json").read_text())
+            sink.on("EHLO", "421 4.3.2 Closed")
+            output = doctor(config)
+    assert "broken   rules: " in output
+    assert "daemon: it refused a file" in output
+    assert "421 4.3.2 Closed" in output
+
+
+def test_a_stopped_daemon_is_reported_and_nothing_is_created(tmp_path, write_config):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        config = write_config(
+            f"proxy: {{listen: 'unix:p', relay: 'maildir:out'}}\nmilter: {{listen: '127.0.0.1:{port}'}}"
+        )
+        before = snapshot(tmp_path)
+        output = doctor(config)
+    assert snapshot(tmp_path) == before
+    for text in ("it is not running", "-> systemctl start", "the proxy does not answer", "another program holds"):
+        assert text in output
+
+
+def test_a_bad_or_missing_config(tmp_path, write_config):
+    assert "spamd.yaml:3: unknown key 'treshold'" in doctor(write_config("treshold: 3"))
+    assert "gone.yaml: No such file" in doctor(tmp_path / "gone.yaml")
+
+
+def test_model_age_samples_and_damage(tmp_path, write_config):
+    config = write_config(NO_PORTS)
+    run_spamd("retrain", "--config", config, "--ham", CORPORA / "ham", "--spam", CORPORA / "spam")
+    model = tmp_path / "state/model.bin"
+    os.utime(model, (time.time() - 40 * 86400,) * 2)
+    before = snapshot(tmp_path)
+    output = doctor(config)
+    assert snapshot(tmp_path) == before
+    assert "version 1, 40 days old" in output
+    assert "does better with 200" in output
+    assert "learned nothing for 40 days" in output
+    model.write_bytes(b"damaged")
+    assert "broken   model: " in doctor(config)
+
+
+def test_dns_lists_without_their_keys_or_zones(tmp_path, write_config):
+    with Dnsmasq(a={"2.0.0.127.secret1.private.example": "127.0.0.2"}) as server:
+        lists = ", ".join(f"list{n}: {{zone: private.example, key: secret{n}, score: 1}}" for n in (1, 2))
+        config = write_config(f"{NO_PORTS}dns: {{nameservers: ['{server.address}'], lists: {{{lists}}}}}")
+        config.chmod(0o644)
+        done = run_spamd("doctor", "--config", config, status=1)
+    assert "list1 passes" in done.stdout
+    assert "list2 is suspended" in done.stdout
+    assert "every user can read the DNS list keys" in done.stdout
+    assert not any(word in done.stdout + done.stderr for word in ("secret", "private.example"))
+    assert not (tmp_path / "state").exists()
+
+
+def test_open_permissions(tmp_path, write_config):
+    config = write_config(NO_PORTS)
+    config.chmod(0o666)
+    (tmp_path / "state").mkdir()
+    (tmp_path / "state").chmod(0o755)
+    output = doctor(config)
+    assert f"-> chmod o-w {config}" in output
+    assert f"-> chmod 700 {tmp_path}/state" in output
+
+
+def test_files_that_the_service_cannot_use():
+    require_root("to give files to another user")
+    with tempfile.TemporaryDirectory() as name:
+        folder, nobody = Path(name), pwd.getpwnam("nobody")
+        folder.chmod(0o755)
+        (folder / "state").mkdir(0o700)
+        os.chown(folder / "state", nobody.pw_uid, nobody.pw_gid)
+        (folder / "state/history.db").touch(0o600)
+        config = folder / "spamd.yaml"
+        config.touch(0o600)
+        config.write_text(f"state_dir: state\ndns: {{enabled: false}}\n{NO_PORTS}")
+        output = doctor(config)
+    assert f"cannot read {config}" in output
+    assert f"nobody cannot use {folder}/state/history.db" in output
+
+
+@pytest.mark.parametrize(("full", "level"), [(0, "warning"), (2**70, "broken")])
+def test_disk_space(write_config, monkeypatch, full, level):
+    monkeypatch.setattr(files, "LOW_DISK_BYTES", 2**70)
+    monkeypatch.setattr(files, "FULL_DISK_BYTES", full)
+    assert [result.level for result in files.check_disk(load_config(write_config()))] == [level]
