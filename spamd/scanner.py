@@ -24,6 +24,8 @@ from spamd.timelimit import within
 from spamd.verdict import Finding, Verdict
 
 SCAN_INCOMPLETE = "SCAN_INCOMPLETE"
+# What lies past a limit may not have been decoded. Real mail never gets there, so this tags it whatever the model says.
+PAST_LIMIT = Finding("PAST_LIMIT", 10.0, "Too many headers, MIME parts or MIME levels to read them all")
 OPENING_BYTES = 2**16
 # Shares of `limits.scan_seconds`. Each step has its own, so that a slow one cannot starve the others.
 _READING, _RULES, _MODEL = 0.5, 0.35, 0.15
@@ -94,6 +96,8 @@ class Scanner:
 
     def _examine(self, message: Message, envelope: Envelope, sender: SenderReport | None) -> _Case:
         case = _Case(message, envelope, sender or SenderReport(client=envelope.client), [], message.fault)
+        if "past_limit" in message.defects:
+            case.findings.append(PAST_LIMIT)
 
         def apply_rules() -> None:
             case.sender = sender or offline_report(message, envelope, self.config)

@@ -7,9 +7,12 @@ without spaces, stands as a word of its own. So a word is a run of ASCII letters
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
+MAX_GROWTH_BYTES = 2**25  # As 25 MB of Chinese grows. One byte can fold to eight, so past this only ASCII is kept.
 _CHUNK_CHARS = 2**18
 _FILLER = b"\xff"  # Never part of UTF-8.
 _SLOT_BYTES = 8
@@ -40,10 +43,7 @@ _slots = np.zeros(0x110000, np.uint64)
 
 
 def fold(text: str) -> bytes:
-    if text.isascii():
-        data = text.encode()
-    else:
-        data = b"".join([_fold_unicode(text[i : i + _CHUNK_CHARS]) for i in range(0, len(text), _CHUNK_CHARS)])
+    data = text.encode() if text.isascii() else b"".join(_fold_chunks(text))
     data = data.translate(_ASCII, _ASCII_INVISIBLE).strip()
     if b"  " not in data:
         return data
@@ -53,18 +53,36 @@ def fold(text: str) -> bytes:
     return bytes(chars[keep].data)
 
 
+def _fold_chunks(text: str) -> Iterator[bytes]:
+    growth = 0
+    for start in range(0, len(text), _CHUNK_CHARS):
+        chunk = text[start : start + _CHUNK_CHARS]
+        folded = _fold_unicode(chunk) if growth < MAX_GROWTH_BYTES else chunk.encode("ascii", "ignore")
+        growth += max(0, len(folded) - len(chunk))
+        yield folded
+
+
 def _fold_unicode(text: str) -> bytes:
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
     folded = _slots.take(codes)
     if not folded.all():
-        for code in set(codes[folded == 0].tolist()):
-            _slots[code] = np.frombuffer(_fold_character(chr(code)).ljust(_SLOT_BYTES, _FILLER), np.uint64)[0]
+        _fill_slots(codes[folded == 0])
         folded = _slots.take(codes)
     return folded.tobytes().translate(None, _FILLER)
 
 
+def _fill_slots(codes: NDArray[np.uint32]) -> None:
+    is_blank = (codes >= 0x40000) & (codes >> 12 != 0xE0)  # Three quarters of Unicode: unassigned or private.
+    _slots[codes[is_blank]] = np.frombuffer(b" ".ljust(_SLOT_BYTES, _FILLER), np.uint64)
+    new = list(set(codes[~is_blank].tolist()))
+    filled = b"".join([_fold_character(chr(code)).ljust(_SLOT_BYTES, _FILLER) for code in new])
+    _slots[new] = np.frombuffer(filled, np.uint64)
+
+
 def _fold_character(char: str) -> bytes:
     category = unicodedata.category(char)
+    if category == "Lo" and char >= "\u3400" and _WITHOUT_SPACES.match(char) and not unicodedata.decomposition(char):
+        return f" {char} ".encode()  # Most characters are ideographs, and for those the steps below change nothing.
     if category == "Cf" or char in _BLANK_LETTERS:
         return b""
     if category[0] in "CZ" or char == "\u2800":

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from spamd.message.hidden import HiddenText
@@ -11,8 +12,7 @@ from spamd.message.model import Image, Link
 # Tree building is quadratic in open tags and in one tag's attributes, so long documents are read in pieces.
 MAX_TAGS_A_PIECE = 2000
 MAX_BYTES_A_PIECE = 2**16
-MAX_TAGS = 100_000
-_SLICE = 2**20
+MAX_TAGS = 50_000
 
 _BLOCK = (
     rb"/?(?i:t[dhr]|div|p|br|table|li|h[1-6r]|[uod]l|d[dt]|center|blockquote|pre|form|option|button|section"
@@ -31,7 +31,7 @@ _EDITS: dict[tuple[int | None, bytes], bytes] = {
     (3, b"</"): b"</x-",
 }
 _PIECE = re.compile(rb"[^<]*+(?:<[^<]*+){0,%d}+" % MAX_TAGS_A_PIECE)
-_TAGS = re.compile(rb"(?:<[^<>]*+>?)++")
+_STARTS_TAG = bytes(bytes([byte]).isalpha() or byte in b"/!?" for byte in range(256))
 _INLINE_FILE = re.compile(rb";base64,[A-Za-z0-9+/=\s]{1000,}+")
 _NOTABLE = "x-a[href],img,x-font[color],style,script,title,area[href],form[action]"
 _NO_PIXELS = ("0", "1")
@@ -44,7 +44,6 @@ class Page:
         self.hidden = HiddenText()
         self.links: list[Link] = []
         self.images: list[Image] = []
-        self.is_past_limit = False
         self._tags = 0
 
     def read(self, source: str) -> str:
@@ -56,13 +55,12 @@ class Page:
         start = 0
         while start < len(html):
             end, tags = _next_piece(html, start)
-            piece = html[start:end]
             self._tags += tags
             if self._tags > MAX_TAGS:  # From here on the markup is lost, but not the text.
-                self.is_past_limit = True
-                end = start + _SLICE
-                piece = _TAGS.sub(b" ", html[start:end])
-            texts.append(self._read_piece(piece, start == 0))
+                end = _cut(html, start)
+                texts.append(_bare_text(html[start:end]))
+            else:
+                texts.append(self._read_piece(html[start:end], start == 0))
             start = end
         return " ".join(texts)
 
@@ -97,13 +95,28 @@ class Page:
 
 def _next_piece(html: bytes, start: int) -> tuple[int, int]:
     """Where it ends, which is before a tag or else at a space, and how many tags it holds."""
-    end = start + MAX_BYTES_A_PIECE
+    end = _cut(html, start)
     tags = html.count(b"<", start, end)
     if tags > MAX_TAGS_A_PIECE and (piece := _PIECE.match(html, start, end)):
         return piece.end(), MAX_TAGS_A_PIECE
-    if end < len(html):
-        end = next((cut for edge in (b"<", b" ") if (cut := html.rfind(edge, start + 1, end)) > 0), end)
     return end, tags
+
+
+def _cut(html: bytes, start: int) -> int:
+    end = start + MAX_BYTES_A_PIECE
+    if end >= len(html):
+        return end
+    return next((cut for edge in (b"<", b" ") if (cut := html.rfind(edge, start + 1, end)) > 0), end)
+
+
+def _bare_text(html: bytes) -> str:
+    """Each tag becomes a space, at a cost that does not depend on their number."""
+    codes = np.frombuffer(html, np.uint8)
+    opens = (codes == ord("<")) & np.frombuffer(html[1:].translate(_STARTS_TAG) + b"\0", np.bool_)
+    edges = np.flatnonzero(opens | (codes == ord(">")))
+    in_tag = np.repeat(np.append(False, opens[edges]), np.diff(edges + 1, prepend=0, append=len(html)))
+    body = LexborHTMLParser(codes[~in_tag].tobytes().replace(b"<", b" ")).body
+    return body.text() if body else ""
 
 
 def _edited(tag: re.Match[bytes]) -> bytes:

@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from spamd.message.charsets import decode
-from spamd.message.headers import MAX_HEADER_BYTES, Headers, decode_words, header_end, parameters
+from spamd.message.headers import MAX_HEADER_BYTES, MAX_VALUE_CHARS, Headers, decode_words, header_end, parameters
 from spamd.message.model import Attachment
 from spamd.message.transfer import decode_body
 
@@ -13,7 +13,7 @@ MAX_PARTS = 2000
 MAX_BOUNDARY_SEARCHES = 50_000
 
 DEFECTS = {
-    "past_limit": "The message passes a limit on headers, MIME parts, MIME nesting or HTML tags.",
+    "past_limit": "The message passes a limit on headers, MIME parts or MIME nesting.",
     "broken_boundary": "A multipart's boundary is missing, or is not the one declared.",
     "stray_header_line": "A line among the headers is not a header.",
 }
@@ -22,6 +22,7 @@ _TOKEN = re.compile(r"[\w.+-]+(?:/[\w.+-]+)?")
 _AFTER_BOUNDARY = re.compile(rb"(--)[^\n]{0,2}?(?:\s|\Z)|[ \t]*+(?:\r?\n|\Z)")
 _LIKELY_BOUNDARY = re.compile(rb"\n--(\S[^\r\n]{0,200}+)\r?\n[Cc][Oo][Nn][Tt][Ee][Nn][Tt]-")
 _META_CHARSET = re.compile(rb"""(?i)<meta[^<>]{0,200}?charset=["']?([\w-]+)""")
+_READ_WHOLE = ("from", "subject", "content-type", "content-transfer-encoding", "content-disposition")
 _MESSAGES = ("message/rfc822", "message/global", "message/news")
 _READABLE_SUFFIXES = {".htm": "text/html", ".html": "text/html", ".shtml": "text/html", ".eml": "message/rfc822"}
 
@@ -84,6 +85,10 @@ class Parts:
             stop = start + allowed
         self._header_bytes += stop - start
         headers = Headers(raw[start:stop])
+        if stop - start > MAX_VALUE_CHARS and any(
+            len(value) > MAX_VALUE_CHARS for name in _READ_WHOLE for value in headers.fields.get(name, ())
+        ):
+            self.defects.add("past_limit")
         if headers.stray_lines:
             if not headers.fields:
                 return headers, start

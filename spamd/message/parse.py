@@ -37,5 +37,5 @@ def parse(raw: bytes) -> Message:
         attachments=parts.attachments,
         part_types=parts.types,
         encodings=parts.encodings,
-        defects=parts.defects | {"past_limit"} if page.is_past_limit else parts.defects,
+        defects=parts.defects,
     )

@@ -1,6 +1,6 @@
 """Searches one text for all phrases, or all regexes, in a single pass. A bad pattern is a ValueError."""
 
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 
@@ -11,7 +11,9 @@ from spamd.message.folding import fold
 
 MAX_PHRASE_BYTES = 1000
 _WINDOW_BYTES = 2**16  # Bounds the list of matches that one search returns.
+MAX_MATCHES = 100_000
 _REGEXES_A_SET = 250
+_EDGE = rb"[^a-z0-9\x{80}-\x{10ffff}]"
 
 _IS_WORD_BYTE = bytes(byte > 127 or chr(byte).isalnum() for byte in range(256))
 
@@ -37,12 +39,20 @@ class Phrases:
         self._automaton = BytesAhoCorasick(self._numbers)
 
     def find(self, folded: bytes) -> list[int]:
-        """The phrase's number, for each match that starts and ends at a word's edge."""
+        """The phrase's number, for each match that starts and ends at a word's edge.
+
+        Past MAX_MATCHES, each phrase in the rest of the text counts once.
+        """
         word, size = _IS_WORD_BYTE, len(folded)
-        found = []
+        found: list[int] = []
+        seen = 0
         for offset in range(0, size, _WINDOW_BYTES):
+            if seen > MAX_MATCHES:
+                return [*found, *(self._as_regexes.Match(b"%b " % memoryview(folded)[offset - 1 :]) or ())]
             window = folded[offset : offset + _WINDOW_BYTES + MAX_PHRASE_BYTES]
-            for number, start, end in self._automaton.find_matches_as_indexes(window, True):
+            matches = self._automaton.find_matches_as_indexes(window, True)
+            seen += len(matches)
+            for number, start, end in matches:
                 if start < _WINDOW_BYTES:
                     start += offset
                     end += offset
@@ -50,6 +60,15 @@ class Phrases:
                     if not starts_inside and not (end < size and word[folded[end]] and word[folded[end - 1]]):
                         found.append(number)
         return found
+
+    @cached_property
+    def _as_regexes(self) -> Any:
+        """Slower to build than the automaton, but a match costs it nothing."""
+        regexes = re2.Set.SearchSet(_OPTIONS)
+        for phrase in self._numbers:
+            regexes.Add(_EDGE * _IS_WORD_BYTE[phrase[0]] + re2.escape(phrase) + _EDGE * _IS_WORD_BYTE[phrase[-1]])
+        regexes.Compile()
+        return regexes
 
 
 class Regexes:

@@ -83,7 +83,7 @@ def test_long_documents_lose_no_words():
 
 def test_text_past_the_tag_limit_is_still_read():
     message = read("<div>" * (html.MAX_TAGS + 5000) + "needle")
-    assert (message.text.strip(), message.defects) == ("needle", {"past_limit"})
+    assert (message.text.strip(), message.defects) == ("needle", set())
 
 
 def test_unclosed_formatting_is_not_copied_into_each_paragraph():
