@@ -42,7 +42,7 @@ _GAPS = {"body": r"[ \t]*\s[ \t]*", "header": r"[ \t]+"}
 _NAMED_CLASSES = {DIGITS: r"\d", WORD: r"\w", SPACE: r"\s", ANY - NEWLINE: ".", ANY: "(?s:.)"}
 _NAMED_CLASSES |= {ANY - DIGITS: r"\D", ANY - WORD: r"\W", ANY - SPACE: r"\S"}
 _COUNTS_SPACE = "it counts white space or looks for tabs, which the two programs normalise differently"
-_ACROSS_PARAGRAPHS = "a wildcard such as .* or .{0,20} stops at a paragraph's end, which spamd's text does not mark"
+_ACROSS_PARAGRAPHS = "a repeated group with a wildcard stops at a paragraph's end, which spamd's text does not mark"
 
 
 def to_re2(tree: Group, view: View) -> str:
@@ -191,6 +191,10 @@ class _Writer:
             raise Unconvertible("a line break means a paragraph's end, which spamd's text does not mark")
         if _BLANK not in members:
             return self._class(visible) + _count(least, most)
+        if not visible.isdisjoint(LETTERS) and most != 1:
+            # A wildcard crosses a line break, which SpamAssassin sees as a space, but not an empty line.
+            run = rf"(?:\n?{self._class(members - NEWLINE)}){_count(least, most)}\n?"
+            return rf"(?:{run}|\n)" if least == 1 else run
         if least > 1:
             raise Unconvertible(_COUNTS_SPACE)
         if not visible:
@@ -198,8 +202,8 @@ class _Writer:
         shown = self._class(visible)
         if most == 1:
             return f"(?:{shown}|{gap}){_count(least, most)}"
-        if most is not None or not visible.isdisjoint(LETTERS):
-            raise Unconvertible(_ACROSS_PARAGRAPHS)
+        if most is not None:
+            raise Unconvertible(_COUNTS_SPACE)
         return f"(?:(?:(?:{gap})?{shown})+(?:{gap})?|{gap}){_count(least, 1)}"
 
     def _class(self, members: frozenset[int]) -> str:

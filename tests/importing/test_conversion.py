@@ -70,6 +70,13 @@ def test_address_globs(make_scanner, author, listing):
     assert next((finding.name for finding in findings if finding.name.endswith("LISTED")), None) == listing
 
 
+@pytest.mark.parametrize("wildcard", [".{0,20}", ".*", ".+"])
+@pytest.mark.parametrize(("gap", "hits"), [(" easy ", 1), ("\n", 1), (" and\neasy\n", 1), (".\n\nNo ", 0)])
+def test_body_wildcards_cross_lines_but_not_paragraphs(converted, make_scanner, wildcard, gap, hits):
+    scanner = make_scanner(converted(f"body R /free{wildcard}money/").rules)
+    assert len(scanner.scan(make_mail(f"free{gap}money")).findings) == hits
+
+
 def test_a_bad_entry_does_not_cost_its_line(converted):
     result = converted("whitelist_from a@example.com example.org b@example.com\nunwelcomelist_from B@example.com")
     assert yaml.safe_load(result.rules)["allowlist"] == {"senders": ["a@example.com"]}
@@ -88,7 +95,7 @@ def test_a_bad_entry_does_not_cost_its_line(converted):
         ("body R /ä+/", "single bytes"),
         (r"body R /\p{L}/", "does not mean the same"),
         ("body R /^Dear/", "paragraph"),
-        ("body R /free.{0,20}money/", "paragraph"),
+        ("body R /free(?:x.)+money/", "paragraph"),
         ("body R /a  b/", "white space"),
         ("body R /a#b/", "starts a comment"),
         ("body R /a(b/", "parentheses"),
