@@ -2,8 +2,8 @@
 
     python benchmarks/speed.py [--ratios ...] INDEX...
 
-With no section named, all run. docs/speed.md gives the method. A missed target is shown in its row; the exit status
-is 1 only if something could not be measured.
+With no section named, all run: ratios on each corpus, and the rest on the first. docs/speed.md gives the method.
+A missed target is shown in its row; the exit status is 1 only if something could not be measured.
 """
 
 import argparse
@@ -18,12 +18,19 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).absolute().parents[1]))
 
-from benchmarks.bench import peers, ratios
+from benchmarks.bench import commands, growth, latency, peers, ratios, throughput, training
 from benchmarks.bench.corpus import Corpus
 from benchmarks.bench.usage import BenchError
 from spamd.errors import SpamdError
 
-SECTIONS = {"ratios": ratios}
+SECTIONS = {
+    "ratios": ratios,
+    "throughput": throughput,
+    "latency": latency,
+    "growth": growth,
+    "training": training,
+    "commands": commands,
+}
 
 
 def parse_options():
@@ -34,6 +41,7 @@ def parse_options():
     parser.add_argument("--no-peers", action="store_true", help="leave out Rspamd and bogofilter")
     parser.add_argument("--limit", type=positive, metavar="N", help="use N messages, spread evenly over each corpus")
     parser.add_argument("--rounds", type=positive, default=3, metavar="N", help="repeats of a measurement (default: 3)")
+    parser.add_argument("--scale", type=float, default=1.0, help="shrink made-up inputs and timed loads, as with 0.1")
     return parser.parse_args()
 
 

@@ -16,12 +16,16 @@ class Corpus:
         self.home = index.absolute().parent
         self.name = self.home.name
         self.folder = folder
-        entries = read_index(index.absolute())
-        if limit and limit < len(entries):
-            entries = [entries[number * len(entries) // limit] for number in range(limit)]
-        self.entries = [entry._replace(label=entry.label.lower()) for entry in entries]
-        half = len(entries) // 2
+        self.entries = [entry._replace(label=entry.label.lower()) for entry in read_index(index.absolute())]
+        if limit:
+            self.entries = self.spread(limit)
+        half = len(self.entries) // 2
         self.first_half, self.second_half = self.entries[:half], self.entries[half:]
+
+    def spread(self, most):
+        """Entries from all over the corpus, in their order."""
+        count = min(most, len(self.entries))
+        return [self.entries[number * len(self.entries) // count] for number in range(count)]
 
     def new_folder(self):
         return Path(tempfile.mkdtemp(dir=self.folder))

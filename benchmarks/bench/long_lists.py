@@ -1,12 +1,12 @@
 """Long lists and many phrases. Run with CONFIG... INDEX, it prints the CPU seconds that each config's scans take."""
 
 import random
-import re
 import sys
 import time
 from pathlib import Path
 
 from benchmarks.bench.corpus import read_all
+from benchmarks.bench.made_up import words_of
 from spamd.index import read_index
 
 ENTRIES, PHRASES, PHRASES_PER_RULE = 100_000, 10_000, 10
@@ -16,8 +16,7 @@ TURN_MESSAGES = 100
 def write_long_lists(corpus, folder):
     """The phrases are made of the corpus's own words, so that the search has many false starts."""
     chance = random.Random(0)
-    text = b" ".join(raw[-4000:] for raw in read_all(corpus.first_half[:1000])).decode("latin-1")
-    words = sorted(set(re.findall(r"(?<= )[a-z]{3,12}(?= )", text)))
+    words = sorted(set(words_of(corpus)))
     entries = []
     for number in range(ENTRIES):
         name, domain = chance.choice(words), f"{chance.choice(words)}{number}.example"

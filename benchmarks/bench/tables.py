@@ -31,3 +31,7 @@ def duration(seconds):
     if seconds >= 0.01:
         return f"{seconds * 1e3:.0f} ms"
     return f"{seconds * 1e6:,.0f} µs"
+
+
+def size_text(size):
+    return f"{size / 1e6:g} MB" if size >= 1e6 else f"{size / 1e3:g} KB"
