@@ -22,7 +22,7 @@ class History(Section, frozen=True):
     keep_days: _SomeDays = 30
     """Verdicts older than this are deleted."""
     max_messages: Count = 1_000_000
-    """Past this many, the oldest are deleted. A million take about 1 GB."""
+    """Past this many, the oldest are deleted. A million take about 400 MB."""
 
 
 class Quarantine(Section, frozen=True):

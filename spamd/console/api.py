@@ -169,7 +169,7 @@ async def _body(request: web.Request, most: int) -> bytes:
         raise _too_large(request)
     try:
         async with asyncio.timeout(request.app[BACKEND].config.limits.transfer_seconds):
-            return await request.clone(client_max_size=most + 1).read()
+            return await request.clone(client_max_size=most).read()
     except web.HTTPRequestEntityTooLarge:
         raise _too_large(request) from None
 

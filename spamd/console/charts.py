@@ -35,7 +35,7 @@ class Span(NamedTuple):
 SPANS = {
     "day": Span("24 hours", 24, 1, 4, "%H:%M"),
     "week": Span("7 days", 28, 6, 4, "%a"),
-    "month": Span("30 days", 30, 24, 5, "%-d %b"),
+    "month": Span("30 days", 30, 24, 7, "%-d %b"),
 }
 
 

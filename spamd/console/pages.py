@@ -109,6 +109,7 @@ async def message(request: web.Request) -> web.Response:
         request,
         "message.html",
         entry=entry,
+        section="/quarantine" if held else "/history",
         held=held,
         expires=days and entry.time + days * DAY_SECONDS,
         notes=notes,

@@ -38,7 +38,7 @@ class Reading(NamedTuple):
 
 def read_for_display(scanner: Scanner, raw: bytes, envelope: Envelope) -> Reading:
     message = scanner.read(raw)
-    words = scanner.model.telling_words(message, scanner.evidence(message, envelope)) if scanner.model else []
+    words = scanner.telling_words(message, envelope)
     weights = {tuple(_folded(_WORD.findall(word))): weight for word, weight in words}
     text = (message.text or message.other_text).strip()
     links = {link.url: link for link in message.links}.values()

@@ -67,9 +67,8 @@ class Quarantine:
         found: list[tuple[int, Entry]] = []
         names = (name for name in sorted(self._names(), reverse=True) if below is None or _number(name) < below)
         while (limit is None or len(found) < limit) and (step := list(islice(names, _SEARCH_STEP))):
-            entries = {name: entry for name in step if (entry := self._listed(name))}
-            chosen = {entry.id for entry in select(list(entries.values()), query)}
-            found += [(_number(name), entry) for name, entry in entries.items() if entry.id in chosen]
+            rows = [(_number(name), entry) for name in step if (entry := self._listed(name))]
+            found += map(rows.__getitem__, select([entry for _, entry in rows], query))
         return found[:limit]
 
     def entry(self, name: str) -> Entry:

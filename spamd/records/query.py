@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache
+from itertools import accumulate, repeat
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -100,18 +101,21 @@ def matching_lines(terms: Sequence[Term], count: int, text_of: Callable[[str], b
         if not (texts := [text for text in map(text_of, fields) if needle in text]):
             return []
         holders.append((needle, texts))
-    positions: Sequence[int] = range(count)
+    positions = set(range(count))
     for needle, texts in holders:
-        columns = [text.split(b"\n") for text in texts]
-        lines = columns[0] if len(columns) == 1 else list(map(b"\n".join, zip(*columns, strict=True)))
-        if not (positions := [position for position in positions if needle in lines[position]]):
+        holding: set[int] = set()
+        for text in texts:
+            # The line breaks between one occurrence and the next say which line that is in.
+            holding.update(accumulate(map(bytes.count, text.split(needle)[:-1], repeat(b"\n"))))
+        if not (positions := positions & holding):
             break
-    return positions
+    return sorted(positions)
 
 
-def select(entries: Sequence[Entry], query: Query) -> list[Entry]:
+def select(entries: Sequence[Entry], query: Query) -> list[int]:
+    """The positions of those that match."""
     positions = matching_lines(query.terms(), len(entries), lambda field: field_text(entries, field))
-    return [entry for entry in map(entries.__getitem__, positions) if query.spans(entry.time, entry.time)]
+    return [position for position in positions if query.spans(entries[position].time, entries[position].time)]
 
 
 def _bare(address: str) -> str:

@@ -63,9 +63,9 @@ class Recorder:
         """Returns after `stop`, once all is written."""
         expiry = asyncio.create_task(self._keep_expiring()) if self._counters.place == 0 else None
         while not await self._is_stopped_within(FLUSH_SECONDS):
-            await self._flush()
+            await self.flush()
         for _ in range(LAST_ATTEMPTS):
-            await self._flush()
+            await self.flush()
         if self._entries:
             self._drop(len(self._entries), "the daemon is stopping")
         if expiry:
@@ -80,7 +80,7 @@ class Recorder:
             await asyncio.wait_for(self._stop.wait(), seconds)
         return self._stop.is_set()
 
-    async def _flush(self) -> None:
+    async def flush(self) -> None:
         config = self._live_config()
         copies, self._copies = self._copies, []
         entries, self._entries = self._entries, []

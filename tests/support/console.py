@@ -98,7 +98,8 @@ def running_site(folder, settings=SETTINGS, rules=RULES):
     (folder / "rules.yaml").write_text(rules)
     with Sink() as sink:
         path.write_text(
-            f"state_dir: state\ndns: {{enabled: false}}\nconsole: {{listen: '127.0.0.1:{port}', hosts: spam.example.org}}\n"
+            f"state_dir: state\ndns: {{enabled: false}}\n"
+            f"console: {{listen: '127.0.0.1:{port}', hosts: spam.example.org}}\n"
             f"proxy: {{listen: '127.0.0.1:{smtp_port}', relay: '{sink.relay}'}}\n{settings}"
         )
         site = Site(path, sink, smtp_port, port)
