@@ -20,6 +20,7 @@ from spamd.training.rebuilding import REBUILD_WAIT_SECONDS, Rebuild
 from spamd.training.store import Change, Store
 from spamd.training.versions import versions_in
 
+SUSPECT_POINTS = 2.0
 MAX_SUSPECTS = 20
 
 
@@ -78,6 +79,8 @@ def _suspects(store: Store, rebuild: Rebuild) -> list[Suspect]:
     ham_like, spam_like = ham[len(ham) * 3 // 4], spam[len(spam) // 4]
     if ham_like >= spam_like:
         return []
+    # A young model gives most mail about 0 points, which says nothing against its label.
+    ham_like, spam_like = min(ham_like, -SUSPECT_POINTS), max(spam_like, SUSPECT_POINTS)
     excess = {
         message: ham_like - points if rebuild.labels[message] else points - spam_like
         for message, points in rebuild.held_out.items()
