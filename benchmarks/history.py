@@ -36,7 +36,8 @@ SEARCHES = {
     "action, no match": Query(action="quarantine"),
     "rule, no match": Query(rule="NO_SUCH_RULE"),
     "any field, no match": Query(text="zeppelin"),
-    "any field, three letters, no match": Query(text="zqx"),
+    "any field, two letters, no match": Query(text="zq"),
+    "subject, text that only other fields hold": Query(subject="192.0.2.1"),
     "two common terms that never meet": Query(action="accept", recipient="trap@"),
     "dates, no match": Query(before=1),
 }

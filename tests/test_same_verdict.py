@@ -1,9 +1,11 @@
 """One message gets one verdict, whichever way it comes in: with the built-in rules and a trained model."""
 
+import json
 import re
 import smtplib
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from types import SimpleNamespace
 
 import pytest
@@ -23,14 +25,15 @@ PATHS = [CORPORA / path for _, path in INDEX[::34]]
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    ports = SimpleNamespace(smtp=free_port(), lmtp=free_port(), milter=free_port(), spamc=free_port())
+    ports = SimpleNamespace(smtp=free_port(), lmtp=free_port(), milter=free_port(), spamc=free_port(), api=free_port())
     common = "state_dir: state\ndns: {enabled: false}\nthresholds: {reject: off}\n"
     with ExitStack() as stack:
         sink = stack.enter_context(Sink())
         config, lmtp_config = folder / "spamd.yaml", folder / "lmtp.yaml"
         config.write_text(
             f"{common}proxy: {{listen: '127.0.0.1:{ports.smtp}', relay: '{sink.relay}'}}\n"
-            f"milter: {{listen: '127.0.0.1:{ports.milter}'}}\nspamc: {{listen: '127.0.0.1:{ports.spamc}'}}"
+            f"milter: {{listen: '127.0.0.1:{ports.milter}'}}\nspamc: {{listen: '127.0.0.1:{ports.spamc}'}}\n"
+            f"console: {{listen: '127.0.0.1:{ports.api}'}}"
         )
         lmtp_config.write_text(
             common.replace("state_dir: state", "state_dir: copy")
@@ -60,6 +63,15 @@ def through_proxy(site, kind, port, raw):
         return through_sink(site, lambda: client.sendmail(SENDER, [RECIPIENT], raw))
 
 
+def through_api(site, raw):
+    token = (site.config.parent / "state/console-token").read_text().strip()
+    with closing(HTTPConnection("127.0.0.1", site.ports.api)) as client:
+        client.request(
+            "POST", f"/api/scan?sender={SENDER}&recipient={RECIPIENT}", raw, {"Authorization": f"Bearer {token}"}
+        )
+        return b"X-Spam-Status: " + json.load(client.getresponse())["headers"]["X-Spam-Status"].encode()
+
+
 def checked(site, raw):
     options = ("--config", site.config, "--sender", SENDER, "--recipient", RECIPIENT)
     return status(run_spamd("check", "--filter", *options, stdin=raw).stdout.encode(errors="surrogateescape"))
@@ -74,6 +86,7 @@ def test_every_door_agrees_with_check(site, path):
         "smtp": through_proxy(site, smtplib.SMTP, site.ports.smtp, raw),
         "lmtp": through_proxy(site, smtplib.LMTP, site.ports.lmtp, raw),
         "milter": through_sink(site, lambda: site.postfix.send(raw, SENDER, [RECIPIENT])),
+        "api": through_api(site, raw),
         "spamc": subprocess.run(spamc, input=raw, capture_output=True, check=True).stdout,
     }
     expected = checked(site, raw)

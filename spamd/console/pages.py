@@ -3,6 +3,9 @@
 import io
 import time
 from collections import Counter
+from itertools import islice
+from shutil import copyfileobj
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from aiohttp import web
@@ -14,6 +17,7 @@ from spamd.console.parameters import BadRequest, checked_envelope, read_cursor, 
 from spamd.console.rendering import download, render
 from spamd.envelope import Envelope
 from spamd.errors import SpamdError
+from spamd.mailboxes import read_messages
 from spamd.message.addresses import domain_of, normal_address
 from spamd.records.entry import DAY_SECONDS, Entry, make_entry
 from spamd.records.export import write_csv
@@ -129,7 +133,10 @@ async def scan(request: web.Request) -> web.Response:
     backend, posted = request.app[BACKEND], await request.post()
     form = {name: value for name, value in posted.items() if isinstance(value, str)}
     upload = posted.get("file")
-    raw = upload.file.read() if isinstance(upload, web.FileField) else form.get("message", "").lstrip().encode()
+    if isinstance(upload, web.FileField):
+        raw = await backend.blocking(lambda: _uploaded_message(upload))
+    else:
+        raw = form.get("message", "").lstrip().encode()
     limits = backend.config.limits
     if not raw.strip():
         raise BadRequest("there is nothing to scan; paste a message, or choose a file")
@@ -168,6 +175,20 @@ async def lists(request: web.Request) -> web.Response:
 async def model(request: web.Request) -> web.Response:
     backend = request.app[BACKEND]
     return render(request, "model.html", versions=await backend.blocking(lambda: list_versions(backend.config)))
+
+
+def _uploaded_message(upload: web.FileField) -> bytes:
+    """Read as `spamd check` reads a file."""
+    with NamedTemporaryFile() as copy:
+        copyfileobj(upload.file, copy)
+        copy.flush()
+        try:
+            (_, raw), *more = islice(read_messages(copy.name), 2)
+        except SpamdError as error:
+            raise BadRequest(str(error).replace(copy.name, "that file")) from None
+    if more:
+        raise BadRequest("that file holds several messages; scan it with spamd check")
+    return raw
 
 
 def _listable(entry: Entry) -> list[str]:

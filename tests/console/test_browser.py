@@ -110,6 +110,14 @@ def test_paste_shows_telling_words_and_the_model_rolls_back(page, site):
     expect(page.get_by_role("status")).to_contain_text(f"Version {before} is live again")
 
 
+def test_scan_a_file_saved_on_windows(page):
+    saved = make_mail(subject="Act now").decode().encode("utf-16")
+    page.goto("/scan")
+    page.get_by_label("Or a file").set_input_files({"name": "a.eml", "mimeType": "message/rfc822", "buffer": saved})
+    press(page, "Scan")
+    expect(page.locator(".findings")).to_contain_text("PUSHY")
+
+
 def test_overview_shows_a_failed_reload(page, site):
     site.path.with_name("rules.yaml").write_text("rules: [{name: BROKEN, regex: '(', score: 1}]")
     wait_until(lambda: page.reload() and page.get_by_role("alert").count())
