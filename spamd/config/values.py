@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -46,6 +47,7 @@ class Network(Struct, frozen=True):
 LOOPBACK = (Network.parse("127.0.0.0/8"), Network.parse("::1"))
 
 
+@lru_cache(maxsize=4096)  # Several checks ask about each client, and parsing is slow.
 def parse_ip(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     """None for anything else. An IPv4 address mapped into IPv6 comes back as IPv4."""
     try:

@@ -64,8 +64,7 @@ def reload_settings(path: Path | None, last: Scanner) -> Reloaded:
 
 def warm_up(scanner: Scanner) -> None:
     """Whatever is built on first use is built now, so that no message waits for it and forks share it."""
-    for host in ("mail.example.co.uk", "xn--bcher-kva.example"):
-        organisation(host)
+    organisation("mail.xn--bcher-kva.example")
     scanner.scan(_WARM_UP_MAIL)
 
 

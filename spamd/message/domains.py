@@ -1,6 +1,7 @@
 """Organisational domains, by the public suffix list."""
 
 import re
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -8,10 +9,10 @@ from publicsuffixlist import PSLFILE, PublicSuffixList
 
 
 @cache
-def _suffixes(international: bool) -> PublicSuffixList:
-    """Spelling the whole list in Punycode takes 50 ms, and few messages need that."""
+def _suffixes() -> PublicSuffixList:
+    # Spelling the whole list in Punycode would take 50 ms, so hosts are decoded instead.
     lines = re.findall(r"\n([^/\s]\S*)", Path(PSLFILE).read_text(encoding="utf-8"))
-    return PublicSuffixList(lines, accept_encoded_idn=international)
+    return PublicSuffixList(lines, accept_encoded_idn=False)
 
 
 @lru_cache(maxsize=8192)
@@ -19,4 +20,9 @@ def organisation(host: str) -> str:
     """`example.co.uk` for `mail.example.co.uk`. An IP address or a bare suffix comes back unchanged."""
     if not host or host[-1].isdigit() or host[-1] == "]":
         return host
-    return _suffixes("xn--" in host).privatesuffix(host) or host
+    spelled = host
+    if "xn--" in host:
+        with suppress(UnicodeError):
+            spelled = host.encode().decode("idna")
+    site = _suffixes().privatesuffix(spelled)
+    return ".".join(host.split(".")[-1 - site.count(".") :]) if site else host

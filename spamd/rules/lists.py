@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from spamd.config.policy import SenderList
 from spamd.config.values import Network, parse_ip
 from spamd.errors import SpamdError
@@ -20,7 +22,7 @@ _LOOKS_LIKE_IP = re.compile(r"[\d./]+|[^@]*:[^@]*")
 _ENTRY = re.compile(r'[^\s,;"]+')
 
 
-class Match(NamedTuple):
+class Match(Struct, frozen=True, order=True):
     specificity: tuple[int, int]
     entry: str
 
@@ -74,15 +76,14 @@ class SenderTable:
                 pattern = self._wildcards[number]
                 kind = _PART_OF_DOMAIN if domain_of(pattern) == domain else _WILDCARD
                 matches.append(Match((kind, len(pattern) - pattern.count("*")), pattern))
-        return max(matches, default=None)
+        return max(matches) if matches else None
 
     def find_client(self, client: str | None) -> Match | None:
         if not self._prefixes or not (ip := parse_ip(client or "")):
             return None
+        number, wanted = int(ip), ip.version
         sizes = [
-            bits
-            for (version, bits), prefixes in self._prefixes.items()
-            if version == ip.version and int(ip) >> bits in prefixes
+            bits for (version, bits), known in self._prefixes.items() if version == wanted and number >> bits in known
         ]
         if not sizes:
             return None
@@ -105,18 +106,19 @@ class Lists:
 
     def look_up(self, addresses: list[str], client: str | None, forged_domains: frozenset[str]) -> Listing | None:
         """The more specific entry wins. A tie allows, since losing good mail is the worse mistake."""
-        credible = [address for address in addresses if domain_of(address) not in forged_domains]
-        allow = _best(self._allow, credible, client)
-        block = _best(self._block, addresses, client)
+        allow = block = None
+        if self._allow:
+            allow = _best(self._allow, [each for each in addresses if domain_of(each) not in forged_domains], client)
+        if self._block:
+            block = _best(self._block, addresses, client)
         if allow and (not block or allow.specificity >= block.specificity):
             return Listing(True, allow.entry)
         return Listing(False, block.entry) if block else None
 
 
 def _best(table: SenderTable, addresses: list[str], client: str | None) -> Match | None:
-    if not table:
-        return None
-    return max(filter(None, [table.find_client(client), *map(table.find_address, addresses)]), default=None)
+    matches = [*filter(None, (table.find_client(client), *map(table.find_address, set(addresses))))]
+    return max(matches) if matches else None
 
 
 def _table(lists: Iterable[SenderList]) -> SenderTable:
