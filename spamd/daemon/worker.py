@@ -4,6 +4,7 @@ A fault of its own ends it, and the supervisor forks another.
 """
 
 import asyncio
+import ctypes
 import logging
 import os
 import signal
@@ -28,6 +29,14 @@ HEARTBEAT_SECONDS = 1.0
 DRAIN_SECONDS = 100.0  # As long as Postfix waits for a proxy's reply.
 # While a reload runs on its thread, the loop waits this long each time it needs the GIL back. The default is 5 ms.
 _SWITCH_SECONDS = 0.0001
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # mallopt(3)
+
+
+def _give_back_large_buffers() -> None:
+    """Left to itself, glibc keeps freed blocks of up to 32 MB, and one large message adds to the next one's peak."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 2**22)
+        mallopt(_M_TRIM_THRESHOLD, 2**23)
 
 
 class Worker:
@@ -48,6 +57,7 @@ class Worker:
 
     def run(self) -> None:
         sys.setswitchinterval(_SWITCH_SECONDS)
+        _give_back_large_buffers()
         uvloop.run(self._serve())
         threading._shutdown()  # type: ignore[attr-defined]  # Lets writer threads finish, as a normal exit would.
 
