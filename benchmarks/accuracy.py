@@ -7,18 +7,18 @@ For each corpus: the split and online protocols, a learning curve, and disguises
 
 import argparse
 import html
+import math
 import random
 from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from statistics import geometric_mean
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from spamd.classify.model import Model
 from spamd.config import Config
 from spamd.evaluation.corpus import Item, read_corpus
-from spamd.evaluation.protocols import learning_curve, run_protocol
+from spamd.evaluation.protocols import Scored, learning_curve, run_protocol
 from spamd.message.folding import fold
 from spamd.message.model import Message
 from spamd.message.parse import parse
@@ -27,9 +27,10 @@ from spamd.training.examples import rules_only, train_mixed
 from spamd.training.quality import Quality, measure
 
 CONFIG = Config()
-TAG, REJECT = CONFIG.thresholds.tag, CONFIG.thresholds.reject
+TAG, REJECT = CONFIG.thresholds.tag, CONFIG.thresholds.reject or math.inf
 PADDING_CHARS = 3000
 MAX_DISGUISED = 400
+WRONG_LABELS = 0.02
 LOOK_ALIKES = str.maketrans("aceopxyABCEHKMOPTX", "асеорхуАВСЕНКМОРТХ")
 DIGITS_FOR_LETTERS = str.maketrans("aeio", "4310")
 
@@ -74,7 +75,7 @@ def paddings(ham: Sequence[Message], count: int) -> list[str]:
 
 
 def caught_in_disguise(scanner: Scanner, items: Sequence[Item], other_site: Sequence[Item]) -> list[str]:
-    model: Model = train_mixed([(item.features, item.is_spam) for item in items[: len(items) // 2]]).model
+    model = train_mixed([(item.features, item.is_spam) for item in items[: len(items) // 2]]).model
     trained = Scanner(CONFIG, scanner.rules, model)
     spam = sampled(items, True)
     cases = list(zip(spam, *(paddings(sampled(site, False), len(spam)) for site in (items, other_site)), strict=True))
@@ -84,11 +85,25 @@ def caught_in_disguise(scanner: Scanner, items: Sequence[Item], other_site: Sequ
     ]
 
 
+def mislabelled(items: Sequence[Item]) -> list[Item]:
+    """Only in the half that the split protocol trains on."""
+    half = len(items) // 2
+    wrong = set(random.Random(0).sample(range(half), int(half * WRONG_LABELS)))
+    return [item._replace(is_spam=item.is_spam != (position in wrong)) for position, item in enumerate(items)]
+
+
+PROTOCOLS: dict[str, Callable[[Sequence[Item]], list[Scored]]] = {
+    "split": lambda items: run_protocol(items, "split", 0),
+    "online": lambda items: run_protocol(items, "online", 0),
+    f"split, {WRONG_LABELS:.0%} mislabelled": lambda items: run_protocol(mislabelled(items), "split", 0),
+}
+
+
 def protocol_rows(corpora: dict[str, list[Item]]) -> Iterable[Sequence[object]]:
-    for protocol in ("split", "online"):
+    for protocol, run in PROTOCOLS.items():
         results = []
         for name, items in corpora.items():
-            scored = run_protocol(items, protocol, 0)
+            scored = run(items)
             labels = [each.item.is_spam for each in scored]
             bayes = measure([each.model.naive_bayes for each in scored], labels, TAG)
             quality = measure([each.combined for each in scored], labels, TAG)
@@ -113,8 +128,8 @@ def protocol_row(title: str, quality: Quality, bayes: Quality, rejected: int) ->
 def pooled(qualities: Sequence[Quality]) -> Quality:
     """Counts add up; (1-ROCA)% is the geometric mean."""
     areas = [quality.roca_percent or 0.0 for quality in qualities]
-    counts = (sum(getattr(quality, name) for quality in qualities) for name in Quality.__struct_fields__[:-1])
-    return Quality(*counts, geometric_mean(areas) if all(areas) else 0.0)
+    ham, spam, tagged, missed = map(sum, list(zip(*map(astuple, qualities), strict=True))[:4])
+    return Quality(ham, spam, tagged, missed, geometric_mean(areas) if all(areas) else 0.0)
 
 
 def curve_rows(corpora: dict[str, list[Item]]) -> Iterable[Sequence[object]]:

@@ -1,7 +1,7 @@
 """The site's own mail classifier: Naive Bayes and a margin learner over one set of hashed features.
 
 features.py
-    `extract(message, evidence) -> Features`. Treat the result as opaque; it is compact and can be pickled.
+    `extract(message, evidence) -> Features`, a small array. Of the findings in `evidence` only the names count.
 model.py
     `MODEL_FILE`, `load_model(path) -> Model`, `save_model(model, path)`. A Model never changes. It has `version`, `ham`
     and `spam` (sample counts), `is_quiet`, `score(features) -> Score`, `findings(message, evidence)` and
@@ -12,4 +12,6 @@ learning.py
     model, and `Trained.held_out[i]` the points of sample i from a model that had not learned it.
     `correct(model, features, was=..., now=..., version=...) -> Model` adds, relabels or forgets one sample.
     `score_then_learn(samples) -> Iterator[Score]` is the online protocol.
+
+The other modules serve these three. docs/accuracy.md explains the method.
 """

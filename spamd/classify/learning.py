@@ -23,10 +23,11 @@ _CALIBRATE_EVERY = 0.03  # As a share of the ham seen so far.
 _EARLY_SAMPLES = 150
 # Samples that were hard are revisited, since their weights drift as the counts change.
 _HARD_LEAD, _REVISIT_EVERY = 0.7, 3
+_SEASONED = 200
 # Far enough that later corrections, or a stray rule, do not carry the message back over the threshold.
 _CORRECTED_SPAM_POINTS, _CORRECTED_HAM_POINTS = TAG_POINTS + 1.5, -3.0
 _PUSH = 0.25
-_MAX_PUSHES = 40
+_MAX_PUSHES = 60
 _MAX_REMEMBERED = 200
 
 
@@ -61,10 +62,17 @@ class _Learner:
         if reading.lead(is_spam) < _HARD_LEAD:
             self._hard.append((features, is_spam))
         if self._hard and (model.ham + model.spam) % _REVISIT_EVERY == 0:
-            hard, label = self._random.choice(self._hard)
-            novelty += model.read(hard, counted_as=label).learn(model.table, label)
+            novelty += self._revisit(*self._random.choice(self._hard))
         self.model = Model(0, model.ham + (not is_spam), model.spam + is_spam, model.table, novelty, thresholds)
         return score
+
+    def _revisit(self, features: Features, is_spam: bool) -> float:
+        """Returns the change to novelty. A sample that a seasoned model still gets wrong is likely mislabelled."""
+        model = self.model
+        reading = model.read(features, counted_as=is_spam)
+        if reading.lead(is_spam) < 0 and min(model.ham, model.spam) >= _SEASONED:
+            return 0.0
+        return reading.learn(model.table, is_spam)
 
 
 def score_then_learn(samples: Iterable[Sample]) -> Iterator[Score]:
@@ -92,7 +100,7 @@ def correct(model: Model, features: Features, *, was: bool | None, now: bool | N
     if was is not None:
         reading = model.read(features)
         for view, distance in pushes.pop(fingerprint, ()):
-            reading.step(model.table, view, -distance)
+            reading.push(model.table, view, -distance)
         model = _counted(model, features, was, -1)
     if now is not None:
         model = _counted(model, features, now, 1)
@@ -116,5 +124,5 @@ def _push(model: Model, features: Features, is_spam: bool) -> list[Push]:
         if points >= _CORRECTED_SPAM_POINTS if is_spam else points <= _CORRECTED_HAM_POINTS:
             break
         pushes.append(push := Push(WHOLE, _PUSH) if is_spam else Push(reading.view, -_PUSH))
-        reading.step(model.table, *push)
+        reading.push(model.table, *push)
     return pushes

@@ -55,10 +55,9 @@ class Model:
         return Reading(features, self.table, self.ham, self.spam, self.novelty, counted_as)
 
     def judge(self, reading: Reading) -> Score:
-        samples = min(self.ham, self.spam)
         return Score(
-            to_points(reading.margin, self.thresholds.combined, samples),
-            to_points(reading.naive_bayes, self.thresholds.naive_bayes, samples),
+            to_points(reading.margin, self.thresholds.combined, self.ham, self.spam),
+            to_points(reading.naive_bayes, self.thresholds.naive_bayes, self.ham, self.spam),
         )
 
     def score(self, features: Features) -> Score:

@@ -156,12 +156,18 @@ class Reading:
         if (loss := max(losses)) <= 0:
             return 0.0
         disbelief = max(-self.lead(is_spam), 1) ** 2  # A label that is far from the score is often a mistake.
-        return self.step(table, losses.index(loss), sign * min(loss, _MAX_LOSS) / disbelief)
-
-    def step(self, table: Table, view: int, distance: float) -> float:
-        """Changes the table's weights to move this view by about `distance`. Returns the change to novelty."""
+        view = losses.index(loss)
         _, input_scale, new_share = self._scales[view]
-        rate = distance / (1 - _MIN_SQUARED_INPUTS * input_scale**2 + new_share**2 + _DAMPING)
-        change = self._inputs * self._in_view[:, view] * (rate * input_scale * _WEIGHT_UNIT)
-        table[:, _WEIGHT][self.slots] += change.round().astype(table.dtype)
+        length = 1 - _MIN_SQUARED_INPUTS * input_scale**2 + new_share**2 + _DAMPING
+        rate = sign * min(loss, _MAX_LOSS) / disbelief / length
+        self._add(table, self._inputs * self._in_view[:, view] * (rate * input_scale))
         return rate * new_share
+
+    def push(self, table: Table, view: int, distance: float) -> None:
+        """Moves this view by `distance`, mostly through its rare features, so that unrelated mail stays where it is."""
+        seen = table[self.slots, :_WEIGHT].sum(axis=1).clip(min=1)
+        direction = self._inputs * self._in_view[:, view] / seen
+        self._add(table, direction * (distance / self._scales[view][1] / direction.dot(self._inputs)))
+
+    def _add(self, table: Table, change: NDArray[np.floating]) -> None:
+        table[:, _WEIGHT][self.slots] += (change * _WEIGHT_UNIT).round().astype(table.dtype)
