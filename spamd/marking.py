@@ -4,7 +4,7 @@ import base64
 import re
 
 from spamd.config import Config
-from spamd.message.headers import header_end
+from spamd.message.headers import MAX_HEADER_BYTES, header_end
 from spamd.message.mime import first_header_offset
 from spamd.senders.header import SEAL_START, server_name
 from spamd.verdict import Verdict
@@ -15,6 +15,7 @@ _LINE_CHARS = 76
 _VALUE = rb"[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)"
 # These match from the line break before the header, a literal start being the fast one.
 _MAYBE_RESERVED = re.compile(rb"\n((?i:x-spam(?:-[!-9;-~]*+)?|authentication-results))" + _VALUE)
+_NEXT_HEADER = re.compile(rb"\n(?![ \t])")
 _SUBJECT = re.compile(rb"\n(?i:subject)" + _VALUE)
 
 
@@ -107,7 +108,17 @@ def _unmarked_headers(raw: bytes, config: Config, keep_sealed: bool = False) -> 
         is_kept = not is_reserved(name, value, config) or (keep_sealed and name[0] in "Aa" and SEAL_START in value)
         return header[0] if is_kept else b""
 
-    return start, end, _MAYBE_RESERVED.sub(keep, b"\n" + raw[start:end])
+    if end - start <= MAX_HEADER_BYTES:
+        return start, end, _MAYBE_RESERVED.sub(keep, b"\n" + raw[start:end])
+    # Past the limit on headers there is no time to look at each, so every Authentication-Results there goes.
+    pieces: list[bytes] = []
+    position = start
+    while position < end:
+        cut = header.start() if (header := _NEXT_HEADER.search(raw, position + MAX_HEADER_BYTES, end)) else end
+        piece = raw[position:cut]
+        pieces.append(_MAYBE_RESERVED.sub(b"", piece) if pieces else _MAYBE_RESERVED.sub(keep, b"\n" + piece))
+        position = cut
+    return start, end, b"".join(pieces)
 
 
 def rejection_text(scan_id: str, config: Config) -> str:

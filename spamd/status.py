@@ -10,6 +10,7 @@ import msgspec
 
 from spamd.errors import SpamdError
 from spamd.files import write_atomically
+from spamd.state import as_owner_of
 
 STATUS_FILE = "status.json"
 _FORMAT = 1
@@ -38,7 +39,8 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def write_status(state_dir: Path, status: Status) -> None:
-    write_atomically(state_dir / STATUS_FILE, msgspec.json.encode(status), b"\n")
+    with as_owner_of(state_dir):
+        write_atomically(state_dir / STATUS_FILE, msgspec.json.encode(status), b"\n")
 
 
 def read_status(state_dir: Path) -> Status | None:

@@ -11,10 +11,10 @@ from tests.support.tools import CORPORA, ROOT
 # Each may import only from the rows above its own.
 LAYERS = [
     "__init__ errors files printable measures timelimit envelope verdict",
-    "arrayfile index yamlfile status message",
+    "arrayfile index yamlfile message",
     "config mailboxes classify text",
     "state relay setups",
-    "database",
+    "database status",
     "senders",
     "rules marking",
     "policy importing",

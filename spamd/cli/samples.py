@@ -1,7 +1,6 @@
 """`spamd samples list|remove|restore`: the stored samples, by source, user, label, date or id."""
 
 import argparse
-from datetime import datetime
 
 import msgspec
 
@@ -9,6 +8,7 @@ from spamd.cli.model import local_time, print_live
 from spamd.cli.options import add_config_option, config_from
 from spamd.cli.output import print_table
 from spamd.errors import SpamdError
+from spamd.records.query import parse_moment
 from spamd.training.samples import Edited, Selection, list_samples, remove_samples, restore_samples
 
 SUBJECT_CHARS = 50
@@ -33,23 +33,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action.add_argument("--source", help="a path given to retrain, `learn`, or a pattern with * and ?")
         action.add_argument("--user", help="a mail user's corrections")
         action.add_argument("--label", type=str.lower, choices=["ham", "spam"])
-        action.add_argument(
-            "--since", type=_moment, metavar="DATE", help="added on or after this date, or date and time"
-        )
-        action.add_argument("--before", type=_moment, metavar="DATE", help="added before it")
+        action.add_argument("--since", metavar="DATE", help="added on or after this date, or date and time")
+        action.add_argument("--before", metavar="DATE", help="added before it")
 
 
 def run(args: argparse.Namespace) -> int:
-    selection = Selection(tuple(args.ids), args.label, args.source, args.user, args.since, args.before, args.set_aside)
+    since, before = (None if text is None else parse_moment(text) for text in (args.since, args.before))
+    selection = Selection(tuple(args.ids), args.label, args.source, args.user, since, before, args.set_aside)
     args.action(args, selection)
     return 0
-
-
-def _moment(text: str) -> float:
-    try:
-        return datetime.fromisoformat(text.strip()).timestamp()
-    except (ValueError, OverflowError):
-        raise argparse.ArgumentTypeError(f"expected 2026-03-31 or '2026-03-31 14:00', not {text!r}") from None
 
 
 def _list(args: argparse.Namespace, selection: Selection) -> None:

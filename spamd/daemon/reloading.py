@@ -16,6 +16,7 @@ from spamd.daemon import snapshot
 from spamd.daemon.channel import LOAD_MODEL, LOAD_SETTINGS
 from spamd.daemon.pool import Pool
 from spamd.daemon.watching import FileGroup
+from spamd.errors import SpamdError
 from spamd.rules.loading import load_rules
 from spamd.scanner import Scanner
 from spamd.state import ensure_state_dir
@@ -107,7 +108,7 @@ class Reloader:
         )
         try:
             write_status(self.scanner.config.state_dir, status)
-        except OSError as error:
+        except (OSError, SpamdError) as error:
             log.warning("cannot record the daemon's status: %s", error)
 
     def _config_files(self) -> list[Path]:

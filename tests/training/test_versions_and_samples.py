@@ -82,7 +82,7 @@ def test_select_by_date_id_and_user(trained):
     assert "removed: 0" in trained.run("samples", "remove", "--before", "2020-01-01").stdout
     assert "removed: 2" in trained.run("samples", "remove", "1", "201").stdout
     assert "which samples" in trained.run("samples", "remove", status=1).stderr
-    assert "2026-03-31" in trained.run("samples", "list", "--since", "01/02/2026", status=2).stderr
+    assert "2026-03-31" in trained.run("samples", "list", "--since", "01/02/2026", status=1).stderr
     trained.run("samples", "remove", "--all")
     assert trained.counts() == (0, 0)
 
