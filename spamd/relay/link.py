@@ -1,6 +1,7 @@
 """One connection to an SMTP or LMTP next hop. Every failure closes it and is a RelayError."""
 
 import asyncio
+import math
 
 from spamd.config.proxy import NextHop
 from spamd.errors import SpamdError
@@ -30,6 +31,9 @@ class Link(asyncio.Protocol):
         self._replies_due = 1  # The greeting.
         self._congested = False
         self._waiter: asyncio.Future[None] | None = None
+        self._deadline: float | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_due = math.inf
 
     @classmethod
     async def open(cls, hop: NextHop, hostname: str, connect_seconds: float, seconds: float) -> "Link":
@@ -61,6 +65,8 @@ class Link(asyncio.Protocol):
         for piece, is_last in encode_data(message):
             self._write(piece, replies if is_last else 0)
             await self._wait(seconds)
+            if not is_last:  # A next hop that keeps up would otherwise let one large message hold up all others.
+                await asyncio.sleep(0)
         if self.failure and not self._replies:
             raise self.failure
         return self._replies
@@ -76,6 +82,8 @@ class Link(asyncio.Protocol):
         if not self.failure:
             self.failure = kind(f"the next hop {self.hop} {cause}")
             self._transport.abort()
+            if self._timer:
+                self._timer.cancel()
             self._wake()
         return self.failure
 
@@ -131,7 +139,9 @@ class Link(asyncio.Protocol):
 
     async def _wait(self, seconds: float) -> None:
         """Until all replies are in and there is room to write, or the link has failed."""
-        timer = self._loop.call_later(seconds, self.fail, "timed out")
+        self._deadline = self._loop.time() + seconds
+        if self._deadline < self._timer_due:
+            self._look_at(self._deadline)
         try:
             while (self._replies_due or self._congested) and not self.failure:
                 self._waiter = self._loop.create_future()
@@ -140,7 +150,21 @@ class Link(asyncio.Protocol):
             self.fail("was left in mid-command")  # Its late reply would answer another message's command.
             raise
         finally:
-            timer.cancel()
+            self._deadline = None
+
+    def _look_at(self, due: float) -> None:
+        """One timer that looks at the deadline is cheaper than a new timer for each reply."""
+        if self._timer:
+            self._timer.cancel()
+        if not self.failure:
+            self._timer, self._timer_due = self._loop.call_at(due, self._check_deadline), due
+
+    def _check_deadline(self) -> None:
+        due, self._timer, self._timer_due = self._timer_due, None, math.inf
+        if self._deadline == due:
+            self.fail("timed out")
+        elif self._deadline is not None:
+            self._look_at(self._deadline)
 
     def _wake(self) -> None:
         if self._waiter and not self._waiter.done():

@@ -11,6 +11,7 @@ PRIVATE = (
     "_handler_coroutine",
     "_reader",
     "_reset_timeout",
+    "_smtp_methods",
     "_timeout_cb",
     "_timeout_handle",
     "_tls_protocol",
@@ -22,6 +23,7 @@ def test_the_names_still_exist():
     source = inspect.getsource(SMTP)
     assert [name for name in PRIVATE if not re.search(rf"self\.{name}\b", source)] == []
     assert "self._reader._buffer" in source
+    assert "sanitized_log(" in source
 
 
 def test_one_module_uses_them():

@@ -7,8 +7,10 @@ bulk, a timeout says 421 and does not run while the client waits for us, and a h
 import asyncio
 import logging
 from collections import defaultdict
+from operator import attrgetter
 from typing import Any
 
+import aiosmtpd.smtp
 from aiosmtpd.smtp import SMTP
 
 from spamd.config.limits import Limits
@@ -22,9 +24,11 @@ MAX_SPARE_COMMANDS = 1000
 """Commands between two messages, besides one for each recipient allowed."""
 
 _VERBS = ("DATA", "EHLO", "HELO", "LHLO", "MAIL", "NOOP", "QUIT", "RCPT", "RSET", "STARTTLS", "VRFY", "XFORWARD")
-_METHODS = tuple(f"smtp_{verb}" for verb in _VERBS)
+_methods_of = attrgetter(*(f"smtp_{verb}" for verb in _VERBS))
 
 logging.getLogger("mail.log").setLevel(logging.ERROR)  # Below it, aiosmtpd logs each command and each odd client.
+# Whatever the level, it would search each command twice for passwords to hide from that log.
+aiosmtpd.smtp.sanitized_log = lambda *_: None
 
 
 class _NoHooks:
@@ -46,6 +50,7 @@ class Connection(SMTP):
     def __init__(self, hostname: str, greeting: str, limits: Limits) -> None:
         loop = asyncio.get_running_loop()
         super().__init__(_NoHooks(), hostname=hostname, ident=greeting, enable_SMTPUTF8=True, loop=loop)
+        self._smtp_methods = dict(zip(_VERBS, _methods_of(self), strict=True))
         self.limits = limits
         self.working = False
         """Set while the client waits for us, which is not held against it."""
@@ -53,9 +58,9 @@ class Connection(SMTP):
         self._outbox: list[bytes] = []
         self._heard_at = 0.0
 
-    def __dir__(self) -> tuple[str, ...]:
+    def __dir__(self) -> tuple[()]:
         """aiosmtpd walks dir(self) twice for each connection to find its commands, which took longer than a scan."""
-        return _METHODS
+        return ()
 
     @property
     def uses_tls(self) -> bool:

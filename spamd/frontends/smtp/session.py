@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from functools import lru_cache
 from typing import Any
 
 from aiosmtpd.smtp import TLSSetupException
@@ -20,6 +21,13 @@ from spamd.relay.replies import Reply
 from spamd.relay.transparency import PIECE_BYTES, DataDecoder
 
 log = logging.getLogger(__name__)
+
+_XFORWARD = " ".join(("XFORWARD", *xforward.ATTRIBUTES))
+
+
+@lru_cache(maxsize=16)
+def _greeting(*lines: str) -> Reply:
+    return Reply.of("".join([f"250-{line}\r\n" for line in lines[:-1]]) + f"250 {lines[-1]}")
 
 
 class Session(Connection):
@@ -69,7 +77,7 @@ class Session(Connection):
         return str(outcomes.BROKEN)
 
     async def smtp_HELO(self, hostname: str | None) -> None:
-        await self._greet(hostname, is_lmtp=False, extensions=[])
+        await self._greet(hostname, is_lmtp=False, extensions=())
 
     async def smtp_EHLO(self, hostname: str | None) -> None:
         await self._greet(hostname, is_lmtp=False, extensions=self._extensions())
@@ -151,7 +159,7 @@ class Session(Connection):
         self._end_transaction()
         await self._reply(outcomes.OK)
 
-    async def _greet(self, hostname: str | None, is_lmtp: bool, extensions: list[str]) -> None:
+    async def _greet(self, hostname: str | None, is_lmtp: bool, extensions: tuple[str, ...]) -> None:
         if is_lmtp != self._is_lmtp:
             return await self._reply(outcomes.WRONG_PROTOCOL)
         if not hostname:
@@ -159,10 +167,9 @@ class Session(Connection):
         await self._answer_commands()
         self._end_transaction()
         self._helo = hostname
-        *lines, last = self.hostname, *extensions
-        return await self._reply(Reply.of("".join([f"250-{line}\r\n" for line in lines]) + f"250 {last}"))
+        return await self._reply(_greeting(self.hostname, *extensions))
 
-    def _extensions(self) -> list[str]:
+    def _extensions(self) -> tuple[str, ...]:
         settings = self._settings
         # After the queue, Postfix would itself bounce a message over a size that we announce.
         size = "SIZE" if settings.queued else f"SIZE {self.limits.message_size}"
@@ -172,8 +179,8 @@ class Session(Connection):
         if settings.tls_certificate and not self.uses_tls:
             extensions.append("STARTTLS")
         if settings.trusts(self._peer):
-            extensions.append("XFORWARD " + " ".join(xforward.ATTRIBUTES))
-        return extensions
+            extensions.append(_XFORWARD)
+        return tuple(extensions)
 
     async def _take_message(self, transaction: Transaction) -> list[Reply]:
         """A reply for each recipient."""
@@ -244,8 +251,9 @@ class Session(Connection):
         return outcomes.never_bouncing(reply) if self._is_lmtp or self._settings.queued else reply
 
     async def _reply(self, reply: Reply, batch: bool = True) -> None:
-        await self._answer_commands()
-        self.write(self._own(reply))
+        if self._transaction and self._transaction.unanswered:
+            await self._answer_commands()
+        self.write(reply if reply.code < 500 else self._own(reply))
         if not (batch and self.has_next_command):
             await self._flush()
 

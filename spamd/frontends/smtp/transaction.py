@@ -1,6 +1,7 @@
 """One message, from MAIL to the final replies, in step with the next hop. Whatever goes wrong becomes a 4xx reply."""
 
 import logging
+import socket
 
 from spamd.config import Config
 from spamd.config.values import parse_ip
@@ -55,11 +56,10 @@ class Transaction:
         return replies
 
     def envelope(self, origin: Attributes) -> Envelope:
-        address = parse_ip((value_of(origin, "ADDR") or "").lower().removeprefix("ipv6:"))
         return Envelope(
             sender=self.sender,
             recipients=tuple(self.recipients),
-            client=str(address) if address else None,
+            client=_plain_ip(value_of(origin, "ADDR") or ""),
             client_name=value_of(origin, "NAME"),
             helo=value_of(origin, "HELO"),
             queue_id=value_of(origin, "IDENT"),
@@ -94,6 +94,15 @@ class Transaction:
             return [outcomes.quarantined(scan.id)] * count
         replies = await self._delivery.send(mark(scan.raw, scan.verdict, scan.config))
         return replies + [outcomes.NEXT_HOP_FAILED] * (count - len(replies))
+
+
+def _plain_ip(text: str) -> str | None:
+    try:
+        socket.inet_pton(socket.AF_INET, text)  # It takes only the one spelling, and is far quicker than ipaddress.
+    except (OSError, ValueError):
+        address = parse_ip(text.lower().removeprefix("ipv6:"))
+        return str(address) if address else None
+    return text
 
 
 def _deferral(error: Exception) -> Reply:
