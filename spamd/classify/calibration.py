@@ -21,6 +21,7 @@ _ROUGH_TAIL = 2.0  # 1.4 would reach one in 1,000 of a normal distribution; the 
 _CAUTIOUS_THRESHOLD, _CAUTION = 0.9, 200
 _LOWEST_THRESHOLD = 0.55  # However easy the site's ham has been, new kinds will come.
 _LOPSIDED_CAUTION, _VARIED_HAM = 0.45, 70
+_UNFAMILIAR_CAUTION, _FAMILIAR_HAM = 2.0, 20
 _NEUTRAL = 0.15
 _HALF_WEIGHT_SAMPLES = 2
 _HAM_SLOPE = 0.6
@@ -49,6 +50,14 @@ def calibrate(ham_margins: Sequence[tuple[float, float]]) -> Thresholds:
     )
     blended = (measured * len(recent) + _CAUTIOUS_THRESHOLD * _CAUTION) / (len(recent) + _CAUTION)
     return Thresholds(*blended.clip(min=_LOWEST_THRESHOLD).tolist())
+
+
+def extra_caution(ham_of_its_kind: float) -> float:
+    """To a model that has seen only letters and list mail as ham, every receipt looks like spam.
+
+    Held-out ham cannot show that, so the threshold is higher for such mail until the model has seen good examples.
+    """
+    return _UNFAMILIAR_CAUTION * max(1 - ham_of_its_kind / _FAMILIAR_HAM, 0) ** 2
 
 
 def to_points(margin: float, threshold: float, ham: int, spam: int) -> float:

@@ -18,13 +18,16 @@ from spamd.message.folding import fold
 from spamd.message.model import Message
 from spamd.verdict import Finding
 
-FEATURE_VERSION = 5
+FEATURE_VERSION = 6
 SLOT_BITS = 21
 KIND_BITS = np.array(32 - SLOT_BITS, np.uint32)  # numpy takes arrays as operands sooner than it takes numbers.
 KIND_MASK = np.array(2 ** (32 - SLOT_BITS) - 1, np.uint32)
 
 Features = NDArray[np.uint32]
 """Sorted. The high bits of each are its slot in the model, which no other shares; the low bits are its kind."""
+
+DESIGNED = np.uint32(0)
+"""The feature of mail that is laid out as firms' receipts and notices are. It has slot 0, so it sorts first."""
 
 
 class Part(IntEnum):
@@ -139,6 +142,8 @@ def extract(message: Message, evidence: Sequence[Finding]) -> Features:
 
     features = _slotted(tokens + _SALTS.take(section), grams)
     features |= np.concatenate((parts, parts[1:] + _PAIR, gram_kinds))
+    if _is_designed(message):
+        features = np.append(features, DESIGNED)
     features.sort()
     is_first = np.empty(len(features), bool)
     is_first[0] = True
@@ -161,6 +166,13 @@ def _slotted(tokens: NDArray[np.uint32], grams: NDArray[np.uint32]) -> Features:
     features *= _MIX_SLOT
     features &= _SLOT_MASK
     return features
+
+
+def _is_designed(message: Message) -> bool:
+    """HTML that answers nothing, and either has no plain copy or loads pictures from the web."""
+    if "text/html" not in message.part_types or "in-reply-to" in message.headers.fields:
+        return False
+    return "text/plain" not in message.part_types or any(image.source.startswith("http") for image in message.images)
 
 
 def _header_sections(message: Message) -> list[bytes]:

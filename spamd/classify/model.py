@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spamd.arrayfile import read_arrays, write_arrays
-from spamd.classify.calibration import MIN_SAMPLES, Thresholds, to_points
+from spamd.classify.calibration import MIN_SAMPLES, Thresholds, extra_caution, to_points
 from spamd.classify.explaining import telling_words
 from spamd.classify.features import FEATURE_VERSION, Features, extract
 from spamd.classify.scoring import TABLE_SHAPE, Reading, Table, empty_table
@@ -55,9 +55,10 @@ class Model:
         return Reading(features, self.table, self.ham, self.spam, self.novelty, counted_as)
 
     def judge(self, reading: Reading) -> Score:
+        caution = extra_caution(reading.ham_of_its_kind)
         return Score(
-            to_points(reading.margin, self.thresholds.combined, self.ham, self.spam),
-            to_points(reading.naive_bayes, self.thresholds.naive_bayes, self.ham, self.spam),
+            to_points(reading.margin, self.thresholds.combined + caution, self.ham, self.spam),
+            to_points(reading.naive_bayes, self.thresholds.naive_bayes + caution, self.ham, self.spam),
         )
 
     def score(self, features: Features) -> Score:

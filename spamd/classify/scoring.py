@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.classify.features import KIND_BITS, KIND_MASK, SLOT_BITS, Features, Form, Part
+from spamd.classify.features import DESIGNED, KIND_BITS, KIND_MASK, SLOT_BITS, Features, Form, Part
 
 Table = NDArray[np.signedinteger]
 """A row for each slot: in how much ham it was seen, in how much spam, and its margin weight in fixed point."""
@@ -101,6 +101,8 @@ class Reading:
         if counted_as is not None:
             rows[int(counted_as)] -= 1
         in_ham, in_spam = rows[0], rows[1]
+        self.ham_of_its_kind = float(in_ham[0]) if features[0] == DESIGNED else math.inf
+        """For designed mail, how many good examples of such mail the model has seen."""
         in_spam *= (ham + 1) / (spam + 1)  # As if the classes were of one size.
         importance = _KIND_WEIGHTS.take(kinds, axis=1)
         importance *= _ONE - np.minimum(in_ham, in_spam) * (_COMMON_DISCOUNT / (ham + 1))

@@ -48,7 +48,7 @@ class Phrases:
         seen = 0
         for offset in range(0, size, _WINDOW_BYTES):
             if seen > MAX_MATCHES:
-                return [*found, *(self._as_regexes.Match(b"%b " % memoryview(folded)[offset - 1 :]) or ())]
+                return [*found, *(self._as_regexes.Match(folded[offset - 1 :] + b" ") or ())]
             window = folded[offset : offset + _WINDOW_BYTES + MAX_PHRASE_BYTES]
             matches = self._automaton.find_matches_as_indexes(window, True)
             seen += len(matches)

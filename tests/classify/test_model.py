@@ -40,6 +40,17 @@ def test_tags_unseen_spam_and_spares_unseen_ham(model):
     assert np.median([score.points for score, is_spam in points if is_spam]) > 5
 
 
+def test_designed_mail_is_not_tagged_alone_until_good_examples_are_seen(model):
+    def designed(is_spam, seed):
+        return features(f"<p>{prose(is_spam, seed)}", content_type="text/html")
+
+    unseen = designed(True, 1000)
+    assert 0 < model.score(unseen).points < 5
+    assert correct(model, unseen, was=None, now=True, version=8).score(unseen).points > 5
+    mixed = [(designed(seed % 2, seed), bool(seed % 2)) for seed in range(400, 460)]
+    assert train(samples(300) + mixed).model.score(unseen).points > 5
+
+
 def test_findings_add_up_and_do_not_read_as_yes_to_sieve(model):
     message = parse(make_mail(prose(True, 1000)))
     findings = model.findings(message, [])
