@@ -8,6 +8,7 @@ from spamd.relay.maildir import MaildirDelivery
 from spamd.relay.pool import Pool
 from spamd.relay.replies import Reply
 from spamd.relay.smtp import SmtpDelivery
+from spamd.relay.transparency import Parts
 from spamd.relay.xforward import Attributes
 
 
@@ -17,7 +18,7 @@ class Delivery(Protocol):
     async def offer(self, commands: list[Command]) -> list[Reply]:
         """A reply for each command."""
 
-    async def send(self, message: bytes) -> list[Reply]:
+    async def send(self, message: Parts) -> list[Reply]:
         """A reply for each accepted recipient, in order. The list ends early if an LMTP server hung up partway."""
 
     def close(self) -> None:

@@ -6,7 +6,7 @@ import math
 from spamd.config.proxy import NextHop
 from spamd.errors import SpamdError
 from spamd.relay.replies import Reply, ReplyDecoder
-from spamd.relay.transparency import encode_data
+from spamd.relay.transparency import Parts, encode_data
 
 
 class RelayError(SpamdError):
@@ -60,7 +60,7 @@ class Link(asyncio.Protocol):
             raise self.failure
         return self._replies
 
-    async def send_message(self, message: bytes, replies: int, seconds: float) -> list[Reply]:
+    async def send_message(self, message: Parts, replies: int, seconds: float) -> list[Reply]:
         """Call it after a 354. If the link fails after the first reply, those that came are returned."""
         for piece, is_last in encode_data(message):
             self._write(piece, replies if is_last else 0)

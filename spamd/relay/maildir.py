@@ -9,6 +9,7 @@ from spamd.files import sync_folder, write_atomically
 from spamd.relay.commands import Command
 from spamd.relay.link import RelayError
 from spamd.relay.replies import Reply
+from spamd.relay.transparency import Parts
 
 _ACCEPTED = Reply.of("250 2.1.0 Ok")
 _DELIVERED = Reply.of("250 2.0.0 Delivered")
@@ -23,7 +24,7 @@ class MaildirDelivery:
         self._recipients += sum(command.verb == "RCPT TO" for command in commands)
         return [_ACCEPTED] * len(commands)
 
-    async def send(self, message: bytes) -> list[Reply]:
+    async def send(self, message: Parts) -> list[Reply]:
         try:
             await asyncio.to_thread(_store, self._folder, message)
         except OSError as error:
@@ -34,12 +35,12 @@ class MaildirDelivery:
         """Nothing is held between calls."""
 
 
-def _store(folder: Path, message: bytes) -> None:
+def _store(folder: Path, message: Parts) -> None:
     if not all((folder / part).is_dir() for part in ("tmp", "new", "cur")):
         _create(folder)
     seconds, microseconds = divmod(time.time_ns() // 1000, 10**6)
     name = f"{seconds}.M{microseconds:06}P{os.getpid()}R{os.urandom(8).hex()}.spamd"
-    write_atomically(folder / "tmp" / name, message)
+    write_atomically(folder / "tmp" / name, *message)
     (folder / "tmp" / name).rename(folder / "new" / name)
     sync_folder(folder / "new")
 

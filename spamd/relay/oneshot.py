@@ -33,7 +33,7 @@ async def deliver(hop: NextHop, raw: bytes, sender: str, recipients: Sequence[st
         results = dict(zip(recipients, await delivery.offer(rcpts), strict=True))
         if accepted := [recipient for recipient in recipients if results[recipient].ok]:
             results |= dict.fromkeys(accepted, _UNANSWERED)
-            results.update(zip(accepted, await delivery.send(raw), strict=False))
+            results.update(zip(accepted, await delivery.send([raw]), strict=False))
         return results
     finally:
         delivery.close()

@@ -11,6 +11,7 @@ from spamd.relay.commands import Command
 from spamd.relay.link import Link, LinkLost
 from spamd.relay.pool import Pool
 from spamd.relay.replies import Reply
+from spamd.relay.transparency import Parts
 
 
 class SmtpDelivery:
@@ -34,7 +35,7 @@ class SmtpDelivery:
                 self._reusable = False
         return replies
 
-    async def send(self, message: bytes) -> list[Reply]:
+    async def send(self, message: Parts) -> list[Reply]:
         recipients = len(self._accepted) - 1
         link, [reply] = await self._ask(None)
         if reply.code >= 400:

@@ -5,11 +5,14 @@ Both directions work a piece at a time, so a large message is never copied whole
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 PIECE_BYTES = 2**18
+
+Parts = Sequence[bytes | memoryview]
+"""One message, cut only after line ends."""
 
 _END = b"\r\n.\r\n"
 _LEADING_DOT = re.compile(rb"\n\.")  # It finds nothing three times as fast as bytes.replace does.
@@ -66,20 +69,24 @@ class DataDecoder:
         return None if self._content.closed else self._content.getvalue()
 
 
-def encode_data(message: bytes, piece_bytes: int = PIECE_BYTES) -> Iterator[tuple[bytes, bool]]:
+def encode_data(message: Parts, piece_bytes: int = PIECE_BYTES) -> Iterator[tuple[bytes, bool]]:
     """The pieces to send after a 354, each with whether it is the last, which holds the final dot."""
-    start, at_line_start = 0, True
-    while True:
-        stop = start + piece_bytes
-        stop += message[stop - 1 : stop + 1] == b"\r\n"
-        piece = to_crlf(message[start:stop])
-        if _LEADING_DOT.search(piece):
-            piece = piece.replace(b"\n.", b"\n..")
-        if at_line_start and piece.startswith(b"."):
-            piece = b"." + piece
-        at_line_start = piece.endswith(b"\n") or not piece
-        if stop >= len(message):
-            yield piece + (_END[2:] if at_line_start else _END), True
-            return
-        yield piece, False
-        start = stop
+    remaining, at_line_start = sum(map(len, message)), True
+    for part in message:
+        stop = 0
+        while (start := stop) < len(part):
+            stop = start + piece_bytes
+            stop += part[stop - 1 : stop + 1] == b"\r\n"
+            piece = bytes(part[start:stop])
+            remaining -= len(piece)
+            piece = to_crlf(piece)
+            if _LEADING_DOT.search(piece):
+                piece = piece.replace(b"\n.", b"\n..")
+            if at_line_start and piece.startswith(b"."):
+                piece = b"." + piece
+            at_line_start = piece.endswith(b"\n")
+            if not remaining:
+                yield piece + (_END[2:] if at_line_start else _END), True
+                return
+            yield piece, False
+    yield _END[2:], True  # The message is empty.

@@ -119,3 +119,8 @@ def test_a_message_past_a_limit_is_not_kept(events, excess):
 def test_nonsense_is_refused(stream):
     with pytest.raises(wire.ProtocolError):
         decode(stream)
+
+
+def test_a_header_after_the_body_is_refused_rather_than_left_unscanned():
+    with pytest.raises(wire.ProtocolError):
+        decode(offer() + envelope() + packet(b"B", data=b"text") + packet(b"L", b"Subject", b" late"))

@@ -78,7 +78,7 @@ def test_encoding_round_trips_at_every_piece_size():
         if expected and not expected.endswith(b"\r\n"):
             expected += b"\r\n"
         for size in range(1, len(message) + 2):
-            pieces, is_last = zip(*encode_data(message, size), strict=True)
+            pieces, is_last = zip(*encode_data([message], size), strict=True)
             wire = b"".join(pieces)
             assert is_last == (False,) * (len(pieces) - 1) + (True,)
             assert wire == plain_crlf(wire)

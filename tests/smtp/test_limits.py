@@ -104,7 +104,7 @@ def test_a_large_message_is_held_once(shape):
             decoder.feed(piece)
         decoder.feed(b"\r\n.\r\n")
         message = decoder.message()
-        assert sum(len(piece) for piece, _ in encode_data(message)) > len(message)
+        assert sum(len(piece) for piece, _ in encode_data([message])) > len(message)
         assert tracemalloc.get_traced_memory()[1] < 1.5 * len(message)
     finally:
         tracemalloc.stop()

@@ -110,13 +110,13 @@ def test_quarantine_is_acknowledged_only_once_stored(proxy, sink):
     assert (len(proxy.service.held), len(proxy.service.records), sink.messages) == (1, 2, [])
 
 
-@pytest.mark.parametrize("broken", ["transaction.mark", "session.DataDecoder.feed", "session.Transaction"])
+@pytest.mark.parametrize("broken", ["transaction.marked_parts", "session.DataDecoder.feed", "session.Transaction"])
 def test_a_bug_defers_and_harms_no_other_message(proxy, sink, monkeypatch, broken):
     client = proxy.connect()
     with monkeypatch.context() as patch:
         patch.setattr(f"spamd.frontends.smtp.{broken}", None)
         reply = client.ask("MAIL FROM:<>") if broken == "session.Transaction" else client.send()
-    assert reply.startswith("451 4.3.0" if broken == "transaction.mark" else "421 4.3.0")
+    assert reply.startswith("451 4.3.0" if broken == "transaction.marked_parts" else "421 4.3.0")
     assert proxy.connect().send().startswith("250")
     assert len(sink.messages) == 1
 

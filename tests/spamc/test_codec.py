@@ -92,14 +92,14 @@ def test_decompression_stops_at_the_size_limit():
     ],
 )
 def test_the_response_depends_on_the_clients_version(verb, version, expected):
-    response = responses.judged(Request(verb, version, {}, b"A: b\r\n\r\nc"), SPAM, "ID1", Config())
+    response = b"".join(responses.judged(Request(verb, version, {}, b"A: b\r\n\r\nc"), SPAM, "ID1", Config()))
     assert response.startswith(b"SPAMD/1.1 0 EX_OK\r\n" + expected)
 
 
 def test_a_messages_text_cannot_add_lines_to_the_report():
     findings = (Finding("A", 1, "x\nHeaders:\nX-Spam-Flag: NO " + "é" * 500),) * 500
     verdict = Verdict(action="tag", score=7, required=5, findings=findings)
-    response = responses.judged(Request("REPORT", (1, 2), {}), verdict, "ID1", Config())
+    response = b"".join(responses.judged(Request("REPORT", (1, 2), {}), verdict, "ID1", Config()))
     assert response.count(b"\nHeaders:") == 1
     assert response.isascii()
     assert len(response) < 32_600

@@ -1,5 +1,6 @@
 """Turns what a mail server sends to a milter into whole messages. No I/O. Nonsense is a ProtocolError."""
 
+import io
 import struct
 from typing import Literal
 
@@ -48,7 +49,10 @@ class _Draft(Struct):
     recipients: list[str] = field(default_factory=list)
     recipient_bytes: int = 0
     headers: list[bytes] = field(default_factory=list)
-    body: bytearray = field(default_factory=bytearray)
+    names: list[str] = field(default_factory=list)
+    values: list[str] = field(default_factory=list)
+    content: io.BytesIO | None = None
+    """The whole message so far, once its body has begun. It becomes bytes without a copy."""
     size: int = 0
     excess: Excess | None = None
 
@@ -97,7 +101,7 @@ class Decoder:
         """We may answer only at the end of the message, so the rest of it is read and thrown away."""
         self._draft.excess = self._draft.excess or excess
         self._draft.headers.clear()
-        self._draft.body.clear()
+        self._draft.content = None
         self._draft.size = 0
 
     def _enforce_limits(self) -> None:
@@ -129,10 +133,12 @@ class Decoder:
                 else:
                     self._draft.recipients.append(_address(data))
             case b"L":
+                if self._draft.content:
+                    raise ProtocolError("a header came after the body")
                 self._draft.headers.append(data)
                 self._draft.size += len(data) + 2
             case b"B" | b"E":
-                self._draft.body += data
+                (self._draft.content or self._begin_body()).write(data)
                 self._draft.size += len(data)
                 if command == b"E":
                     return self._finish()
@@ -190,9 +196,12 @@ class Decoder:
             queue_id=draft.queue_id,
             queued=client.is_made_up,
         )
-        return Mail(envelope=envelope, excess=draft.excess) if draft.excess else self._assemble(draft, envelope)
+        if not draft.content:
+            return Mail(envelope=envelope, excess=draft.excess)
+        return Mail(envelope=envelope, raw=draft.content.getvalue(), names=draft.names, values=draft.values)
 
-    def _assemble(self, draft: _Draft, envelope: Envelope) -> Mail:
+    def _begin_body(self) -> io.BytesIO:
+        draft = self._draft
         text = b"".join(draft.headers).decode("latin-1")
         *fields, _ = (text.replace("\r\n", "\n") if "\r" in text else text).split("\0")
         if len(fields) != 2 * len(draft.headers):
@@ -201,7 +210,9 @@ class Decoder:
         if not self.options & wire.LEADING_SPACE:
             values = [f" {value}" for value in values]
         block = "\n".join([*map(":".join, zip(names, values, strict=True)), "\n"]).encode("latin-1")
-        return Mail(envelope=envelope, raw=block.replace(b"\n", b"\r\n") + draft.body, names=names, values=values)
+        draft.names, draft.values, draft.content = names, values, io.BytesIO()
+        draft.content.write(block.replace(b"\n", b"\r\n"))
+        return draft.content
 
 
 def _client(data: bytes) -> _Client:

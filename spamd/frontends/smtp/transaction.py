@@ -6,9 +6,10 @@ import socket
 from spamd.config import Config
 from spamd.config.values import parse_ip
 from spamd.envelope import Envelope
+from spamd.frontends.marked import marked_parts
 from spamd.frontends.service import Scan, Service
 from spamd.frontends.smtp import outcomes
-from spamd.marking import mark, rejection_text
+from spamd.marking import rejection_text
 from spamd.printable import printable
 from spamd.relay.commands import Command
 from spamd.relay.delivery import begin_delivery
@@ -92,7 +93,7 @@ class Transaction:
         if action == "quarantine":
             await service.quarantine(scan)
             return [outcomes.quarantined(scan.id)] * count
-        replies = await self._delivery.send(mark(scan.raw, scan.verdict, scan.config))
+        replies = await self._delivery.send(marked_parts(scan.raw, scan.verdict, scan.config))
         return replies + [outcomes.NEXT_HOP_FAILED] * (count - len(replies))
 
 

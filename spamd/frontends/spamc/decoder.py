@@ -1,5 +1,6 @@
 """Reads one request of SpamAssassin's protocol. No I/O. A request that cannot be served is a Refused."""
 
+import io
 import re
 import zlib
 from enum import IntEnum
@@ -46,11 +47,11 @@ class Decoder:
         self._missing: int | None = None
         """None where the client gave no length, and ends the message by closing its side."""
         self._inflater: zlib._Decompress | None = None
-        self._body = bytearray()
+        self._body = io.BytesIO()  # Unlike a bytearray, it becomes bytes without a copy.
 
     @property
     def held_bytes(self) -> int:
-        return len(self._body)
+        return self._body.tell()
 
     def feed(self, data: bytes) -> Request | None:
         """The request, once it is whole. Nothing may be fed after that."""
@@ -64,11 +65,11 @@ class Decoder:
             self._missing -= len(data)
         if self._inflater:
             try:
-                data = self._inflater.decompress(data, self._max_bytes + 1 - len(self._body))
+                data = self._inflater.decompress(data, self._max_bytes + 1 - self._body.tell())
             except zlib.error:
                 raise Refused(Status.EX_PROTOCOL, "the message is not in zlib format") from None
-        self._body += data
-        self._check_size(len(self._body))
+        self._body.write(data)
+        self._check_size(self._body.tell())
         return self.finish() if self._missing == 0 else None
 
     def finish(self) -> Request:
@@ -76,7 +77,7 @@ class Decoder:
         request = self._request
         if not request or self._missing or (self._inflater and not self._inflater.eof):
             raise Refused(Status.EX_PROTOCOL, "the request is cut short")
-        return Request(request.verb, request.version, request.headers, bytes(self._body))
+        return Request(request.verb, request.version, request.headers, self._body.getvalue())
 
     def _read_head(self) -> int | None:
         """Where the message starts, once that is known."""

@@ -82,7 +82,7 @@ class _Session(Connection):
         scan = await self.service.scan(*message_and_envelope(request))
         if scan.verdict.action == "quarantine":  # The client delivers the message, whatever we say.
             scan = replace(scan, verdict=replace(scan.verdict, action="tag"))
-        was_sent = self._respond(responses.judged(request, scan.verdict, scan.id, scan.config))
+        was_sent = self._respond(*responses.judged(request, scan.verdict, scan.id, scan.config))
         outcome = f"answered {request.verb}" if was_sent else "the client left before the reply"
         self.service.record(scan, "spamc", outcome)
 
@@ -99,10 +99,10 @@ class _Session(Connection):
                 raise Refused(Status.EX_UNAVAILABLE, str(error)) from None
         self._respond(responses.told(header))
 
-    def _respond(self, response: bytes) -> bool:
+    def _respond(self, *response: bytes | memoryview) -> bool:
         if self.transport.is_closing():
             return False
-        self.transport.write(response)
+        self.transport.writelines(response)
         self.transport.close()
         return True
 

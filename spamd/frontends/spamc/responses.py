@@ -1,10 +1,12 @@
 """Writes the responses of SpamAssassin's protocol. No I/O. Clients match header names by their exact spelling."""
 
 from spamd.config import Config
+from spamd.frontends.marked import marked_parts
 from spamd.frontends.spamc.decoder import Refused, Request
-from spamd.marking import mark, rejection_text, verdict_headers
+from spamd.marking import rejection_text, verdict_headers
 from spamd.message.headers import header_end
 from spamd.printable import printable
+from spamd.relay.transparency import Parts
 from spamd.verdict import Verdict
 
 MAX_REPORTED_FINDINGS = 50
@@ -24,25 +26,26 @@ def told(header: str | None) -> bytes:
     return f"{_OK}{header}: local\r\n\r\n".encode() if header else f"{_OK}\r\n".encode()
 
 
-def judged(request: Request, verdict: Verdict, scan_id: str, config: Config) -> bytes:
+def judged(request: Request, verdict: Verdict, scan_id: str, config: Config) -> Parts:
     verb = request.verb
     answer = (("No", "Yes") if verb == "REPORT_IFSPAM" else ("False", "True"))[verdict.is_spam]
     spam = f"Spam: {answer} ; {_score(verdict)} / {verdict.required:.1f}\r\n"
     if verb == "CHECK":
-        return f"{_OK}{spam}\r\n".encode()
+        return [f"{_OK}{spam}\r\n".encode()]
     # Before 1.3 a client takes one header and no other: Exim defers the message if there are two.
     is_old = request.version < (1, 3)
     if verb in ("PROCESS", "HEADERS"):
-        body = mark(request.raw, verdict, config)
+        parts = marked_parts(request.raw, verdict, config)
         if verb == "HEADERS":
-            body = body[: header_end(body, 0, len(body))[1]]
-        return f"{_OK}Content-length: {len(body)}\r\n{'' if is_old else spam}\r\n".encode() + body
+            opening = bytes(parts[0])
+            parts = [opening[: header_end(opening, 0, len(opening))[1]]]
+        return [f"{_OK}Content-length: {sum(map(len, parts))}\r\n{'' if is_old else spam}\r\n".encode(), *parts]
     if verb == "SYMBOLS":
         body = ",".join([finding.name for finding in verdict.findings]).encode() + (b"\r\n" if is_old else b"")
     else:
         body = _report(verdict, scan_id, config) if verb == "REPORT" or verdict.is_spam else b""
     length = "" if is_old else f"Content-length: {len(body)}\r\n"
-    return f"{_OK}{length}{spam}\r\n".encode() + body
+    return [f"{_OK}{length}{spam}\r\n".encode(), body]
 
 
 def _score(verdict: Verdict) -> str:
