@@ -4,6 +4,7 @@
 """
 
 import asyncio
+import itertools
 import re
 from contextlib import closing
 
@@ -11,6 +12,17 @@ from benchmarks.bench.usage import BenchError
 from tests.support import milter
 
 _HEADER_BLOCK = re.compile(rb"(?:[!-9;-~]+:[^\n\0]*\n(?:[ \t][^\n\0]*\n)*)+")
+_numbers = itertools.count()
+
+
+def _new_origin():
+    """A client's name, its address and a sender. They change with each message, so that no cache can flatter us."""
+    number = next(_numbers)
+    return (
+        b"mail.site%d.example" % number,
+        b"198.18.%d.%d" % divmod(number % 2**16, 256),
+        b"<ann@site%d.example>" % number,
+    )
 
 
 def as_sent(raw):
@@ -82,19 +94,6 @@ class Http(Client):
 class Milter(Client):
     """Postfix opens a connection for each SMTP session, and here a session has one message."""
 
-    _ENVELOPE = b"".join(
-        [
-            milter.packet(b"D", b"j", b"mx.example.org", b"v", b"Postfix", b"_", b"unknown [192.0.2.7]", data=b"C"),
-            milter.packet(b"C", b"192.0.2.7", data=b"mail.example.com\x004\x10\xe1"),
-            milter.packet(b"D", data=b"H"),
-            milter.packet(b"H", b"mail.example.com"),
-            milter.packet(b"D", data=b"M"),
-            milter.packet(b"M", b"<alice@example.com>"),
-            milter.packet(b"D", b"{rcpt_addr}", b"bob@example.org", b"{rcpt_mailer}", b"local", data=b"R"),
-            milter.packet(b"R", b"<bob@example.org>"),
-            milter.packet(b"D", b"i", b"QUEUE1", data=b"T"),
-        ]
-    )
     _GOODBYE = milter.packet(b"A") * 2 + milter.packet(b"Q")
 
     @staticmethod
@@ -109,13 +108,28 @@ class Milter(Client):
         with closing(self):
             self._writer.write(milter.offer())
             await self._read_packet()
-            self._writer.write(self._ENVELOPE)
+            self._writer.write(self._envelope(*_new_origin()))
             await asyncio.sleep(0.001)  # Postfix now waits for its own client, so the milter wakes once more.
             self._writer.write(content)
             while (answer := await self._read_packet())[:1] not in milter.FINAL_ANSWERS:
                 pass
             self._writer.write(self._GOODBYE)
         self._expect(answer == b"a" or answer.startswith(b"y550"), answer)
+
+    @staticmethod
+    def _envelope(name, address, sender):
+        packets = [
+            milter.packet(b"D", b"j", b"mx.example.org", b"v", b"Postfix", b"_", name, data=b"C"),
+            milter.packet(b"C", address, data=name + b"\x004\x10\xe1"),
+            milter.packet(b"D", data=b"H"),
+            milter.packet(b"H", name),
+            milter.packet(b"D", data=b"M"),
+            milter.packet(b"M", sender),
+            milter.packet(b"D", b"{rcpt_addr}", b"bob@example.org", b"{rcpt_mailer}", b"local", data=b"R"),
+            milter.packet(b"R", b"<bob@example.org>"),
+            milter.packet(b"D", b"i", b"QUEUE1", data=b"T"),
+        ]
+        return b"".join(packets)
 
     async def _read_packet(self):
         return await self._reader.readexactly(int.from_bytes(await self._reader.readexactly(4)))
@@ -144,14 +158,15 @@ class BeforeQueue(_Smtp):
     """Postfix's smtpd_proxy_filter: a connection for each message, and no pipelining."""
 
     async def send(self, data):
+        name, address, sender = _new_origin()
         with closing(self):
             await self._greet()
             await self._ask(
-                b"XFORWARD NAME=mail.example.com ADDR=192.0.2.7 PORT=4321 HELO=mail.example.com"
-                b" IDENT=[UNAVAILABLE] PROTO=ESMTP SOURCE=REMOTE\r\n",
+                b"XFORWARD NAME=%b ADDR=%b PORT=4321 HELO=%b IDENT=[UNAVAILABLE] PROTO=ESMTP SOURCE=REMOTE\r\n"
+                % (name, address, name),
                 b"250",
             )
-            await self._ask(b"MAIL FROM:<alice@example.com> SIZE=%d\r\n" % len(data), b"250")
+            await self._ask(b"MAIL FROM:%b SIZE=%d\r\n" % (sender, len(data)), b"250")
             await self._ask(b"RCPT TO:<bob@example.org>\r\n", b"250")
             await self._ask(b"DATA\r\n", b"354")
             await self._ask(data, (b"250", b"550"))
@@ -162,12 +177,14 @@ class AfterQueue(_Smtp):
     """Postfix's content_filter: it pipelines, and probes a cached connection with RSET before each use."""
 
     async def send(self, data):
+        name, address, sender = _new_origin()
         await (self._ask(b"RSET\r\n", b"250") if self._writer else self._greet())
         await self._ask(
-            b"XFORWARD NAME=mail.example.com ADDR=192.0.2.7 PORT=4321\r\n"
-            b"XFORWARD PROTO=ESMTP HELO=mail.example.com IDENT=15B7B216482 SOURCE=REMOTE\r\n"
-            b"MAIL FROM:<alice@example.com> SIZE=%d\r\n"
-            b"RCPT TO:<bob@example.org> ORCPT=rfc822;bob@example.org\r\nDATA\r\n" % len(data),
+            b"XFORWARD NAME=%b ADDR=%b PORT=4321\r\n"
+            b"XFORWARD PROTO=ESMTP HELO=%b IDENT=15B7B216482 SOURCE=REMOTE\r\n"
+            b"MAIL FROM:%b SIZE=%d\r\n"
+            b"RCPT TO:<bob@example.org> ORCPT=rfc822;bob@example.org\r\nDATA\r\n"
+            % (name, address, name, sender, len(data)),
             *[b"250"] * 4,
             b"354",
         )
