@@ -14,6 +14,7 @@ from typing import Any, ClassVar, cast
 from spamd.frontends.clients import Clients, Refusal
 from spamd.frontends.service import Service
 from spamd.printable import printable
+from spamd.relay.turns import TURN_BYTES
 
 SMALL_BYTES = 2**18
 """A message up to this size is taken even when large ones have filled the door's memory."""
@@ -49,6 +50,10 @@ class Connection(asyncio.Protocol, ABC):
     def turn_away(self, refusal: Refusal) -> None:
         self.transport.close()
 
+    @property
+    def wants_data(self) -> bool:
+        return True
+
     def after_work(self) -> None:
         """The answer is written, and the connection is still open."""
 
@@ -81,6 +86,9 @@ class Connection(asyncio.Protocol, ABC):
         except Exception as error:
             self.log_fault(error)
             self.transport.abort()
+        if len(data) > TURN_BYTES and not self.transport.is_closing():  # uvloop would read up to 8 MB in one turn.
+            self.transport.pause_reading()
+            self.loop.call_soon(self._read_on)
 
     def connection_lost(self, error: Exception | None) -> None:
         self._is_lost = True
@@ -101,6 +109,10 @@ class Connection(asyncio.Protocol, ABC):
             self.transport.abort()
         if self._is_lost:  # Work that outlives its client still counts against the limits.
             self._leave()
+
+    def _read_on(self) -> None:
+        if self.wants_data and not self.transport.is_closing():
+            self.transport.resume_reading()
 
     def _leave(self) -> None:
         self.has_room_for(0)

@@ -7,6 +7,7 @@ from spamd.config.proxy import NextHop
 from spamd.errors import SpamdError
 from spamd.relay.replies import Reply, ReplyDecoder
 from spamd.relay.transparency import Parts, encode_data
+from spamd.relay.turns import TURN_BYTES, Turns
 
 
 class RelayError(SpamdError):
@@ -62,11 +63,12 @@ class Link(asyncio.Protocol):
 
     async def send_message(self, message: Parts, replies: int, seconds: float) -> list[Reply]:
         """Call it after a 354. If the link fails after the first reply, those that came are returned."""
-        for piece, is_last in encode_data(message):
+        turns = Turns()
+        for piece, is_last in encode_data(message, TURN_BYTES):
             self._write(piece, replies if is_last else 0)
             await self._wait(seconds)
-            if not is_last:  # A next hop that keeps up would otherwise let one large message hold up all others.
-                await asyncio.sleep(0)
+            if not is_last:
+                await turns.give_way()
         if self.failure and not self._replies:
             raise self.failure
         return self._replies

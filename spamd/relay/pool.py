@@ -7,7 +7,8 @@ from spamd.relay.link import Link
 
 IDLE_SECONDS = 2.0
 """Short, because each idle connection holds one of the next hop's processes. Postfix caches its own as long."""
-MAX_IDLE = 20
+MAX_IDLE = 100
+"""As many as Postfix has processes by default. With fewer, each burst of mail would connect anew."""
 MAX_TRANSACTIONS = 100
 """Postfix slows down a client after 100 RSETs without a delivery (smtpd_junk_command_limit)."""
 

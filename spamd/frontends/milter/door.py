@@ -38,8 +38,12 @@ class _Session(Connection):
         else:
             self._advance()
 
+    @property
+    def wants_data(self) -> bool:
+        return not self.task and not self._is_backed_up
+
     def after_work(self) -> None:
-        if not self._is_backed_up:
+        if self.wants_data:
             self.transport.resume_reading()
         self._advance()
 

@@ -17,6 +17,7 @@ from spamd.config.limits import Limits
 from spamd.frontends.smtp import outcomes
 from spamd.relay.replies import Reply
 from spamd.relay.transparency import PIECE_BYTES, DataDecoder
+from spamd.relay.turns import TURN_BYTES, Turns
 
 MAX_COMMAND_BYTES = 8192
 """RFC 5321 has 512, but DSN and SMTPUTF8 add to it, and Postfix passes on 2048 (line_length_limit)."""
@@ -57,6 +58,7 @@ class Connection(SMTP):
         self._replies_without_message = 0
         self._outbox: list[bytes] = []
         self._heard_at = 0.0
+        self._turns = Turns()
 
     def __dir__(self) -> tuple[()]:
         """aiosmtpd walks dir(self) twice for each connection to find its commands, which took longer than a scan."""
@@ -104,12 +106,14 @@ class Connection(SMTP):
 
     async def read_data(self, decoder: DataDecoder) -> bool:
         """Feed the decoder what has arrived of the message. True at its end."""
-        data = await self._reader.read(PIECE_BYTES)
+        data = await self._reader.read(TURN_BYTES)
         if not data:
             raise asyncio.IncompleteReadError(b"", None)
         self._heard_at = self.loop.time()
         rest = decoder.feed(data)
-        if rest:
+        if rest is None and self._reader._buffer:
+            await self._turns.give_way()
+        elif rest:
             self._reader._buffer[:0] = rest
         return rest is not None
 
