@@ -25,7 +25,7 @@ bench: .venv/dev.stamp
 drill: .venv/dev.stamp
 	$(BIN)/python benchmarks/drill.py $(ARGS)
 
-fuzz: .venv/dev.stamp
+fuzz: .venv/fuzz.stamp
 	$(BIN)/python benchmarks/fuzz.py $(ARGS)
 
 $(BIN)/pip:
@@ -39,3 +39,7 @@ $(BIN)/pip:
 .venv/dev.stamp: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/run.stamp
+
+.venv/fuzz.stamp: .venv/dev.stamp
+	$(BIN)/pip install --quiet --editable '.[dev,fuzz]'
+	touch $@
