@@ -33,10 +33,17 @@ def rules_only(config: Config) -> Scanner:
 def examine(scanner: Scanner, message: Message, evidence: bytes | None = None) -> Example:
     """With `evidence` from an earlier Example of this message, the features are that one's."""
     if evidence is None:
-        findings = scanner.evidence(message)
-        evidence = msgspec.msgpack.encode([(finding.name, finding.score) for finding in findings])
-    else:
-        findings = [Finding(name, score) for name, score in msgspec.msgpack.decode(evidence)]
+        return _example(message, scanner.evidence(message))
+    return _example(message, [Finding(name, score) for name, score in msgspec.msgpack.decode(evidence)])
+
+
+def examine_all(scanner: Scanner, messages: Sequence[Message]) -> list[Example]:
+    """Takes each step for all the messages in turn, which keeps it in the CPU's caches."""
+    return list(map(_example, messages, [scanner.evidence(message) for message in messages]))
+
+
+def _example(message: Message, findings: list[Finding]) -> Example:
+    evidence = msgspec.msgpack.encode([(finding.name, finding.score) for finding in findings])
     return Example(extract(message, findings), sum([finding.score for finding in findings], 0.0), evidence)
 
 

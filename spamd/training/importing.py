@@ -13,11 +13,11 @@ from typing import NamedTuple
 from spamd.errors import SpamdError
 from spamd.mailboxes import read_messages
 from spamd.scanner import Scanner
-from spamd.training.examples import Example, examine
-from spamd.training.identity import identify
+from spamd.training.examples import Example, examine_all
+from spamd.training.identity import Mail, identify
 from spamd.training.labels import read_mail_index
 from spamd.training.progress import with_progress
-from spamd.training.store import Labelling, NewMessage, Store, current, storable
+from spamd.training.store import Labelling, Store, current, storable
 
 BATCH_BYTES = 2**21
 
@@ -54,7 +54,7 @@ class Import:
         self._scanner = scanner
         self._ids: dict[bytes, int] = dict(store.rows("SELECT key, id FROM messages"))  # type: ignore[arg-type]
         self._given: dict[bytes, tuple[bool | None, str]] = {}
-        self._batch: list[tuple[NewMessage, Example]] = []
+        self._batch: list[tuple[Mail, str, float]] = []
         self._batch_bytes = 0
         self.examples: dict[int, Example] = {}
         """Of the messages that were not yet stored."""
@@ -74,8 +74,7 @@ class Import:
                 # Mail without a credible date keeps its place behind its neighbour.
                 arrived = mail.arrived if mail.arrived and mail.arrived <= now else arrived
                 if mail.key not in self._ids:
-                    message = self._scanner.read(mail.raw)
-                    self._add(self._store.pack(mail, message, name, arrived), examine(self._scanner, message))
+                    self._add(mail, name, arrived)
             elif self._given[mail.key][0] == (not is_spam):
                 self._given[mail.key] = None, source
                 self._skip(name, Fate.AMBIGUOUS)
@@ -104,17 +103,21 @@ class Import:
         self.fates[fate] += 1
         self.skipped.append((name, fate))
 
-    def _add(self, message: NewMessage, example: Example) -> None:
-        self._batch.append((message, example))
-        self._batch_bytes += len(message.zstd)
+    def _add(self, mail: Mail, name: str, arrived: float) -> None:
+        self._batch.append((mail, name, arrived))
+        self._batch_bytes += len(mail.raw)
         if self._batch_bytes >= BATCH_BYTES:
             self._flush()
 
     def _flush(self) -> None:
-        ids = self._store.add_messages([message for message, _ in self._batch])
-        for number, (message, example) in zip(ids, self._batch, strict=True):
-            self._ids[message.key] = number
-            self.examples[number] = example
+        messages = [self._scanner.read(mail.raw) for mail, _, _ in self._batch]
+        packed = [
+            self._store.pack(mail, message, name, arrived)
+            for (mail, name, arrived), message in zip(self._batch, messages, strict=True)
+        ]
+        ids = self._store.add_messages(packed)
+        self._ids.update(zip([message.key for message in packed], ids, strict=True))
+        self.examples.update(zip(ids, examine_all(self._scanner, messages), strict=True))
         self._batch, self._batch_bytes = [], 0
 
 
