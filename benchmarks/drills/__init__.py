@@ -1,0 +1,1 @@
+"""The drills that benchmarks/drill.py runs. Each module's `run` prints its figures and returns what went wrong."""
