@@ -1,7 +1,6 @@
 """Picks the subcommand, imports it alone, and turns its errors into one line and exit status 1."""
 
 import argparse
-import gc
 import io
 import os
 import sys
@@ -42,8 +41,6 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # Mail holds characters that the terminal may lack.
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Scanning makes many short-lived objects and hardly any cycles, so collections can be rare.
-    gc.set_threshold(20_000)
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog="spamd", description="A spam filter for your own mail server.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
