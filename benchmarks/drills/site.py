@@ -1,7 +1,10 @@
 """A whole site for one route: Postfix, the daemon with a small state disk, a resolver and the final mailbox."""
 
 import subprocess
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.drills.mail import HOLD
 from spamd.config import load_config
@@ -33,12 +36,10 @@ class Site(ExitStack):
         self._disk_bytes = 200 * 2**20 + 3000 * messages
 
     def start(self):
-        require_root("the state disk is a tmpfs")
-        self.state.mkdir(parents=True)
-        subprocess.run(
-            ["mount", "-t", "tmpfs", "-o", f"size={self._disk_bytes},mode=700", "drill", self.state], check=True
-        )
-        self.callback(subprocess.run, ["umount", "--lazy", self.state], check=True)
+        self._mount(self.state, self._disk_bytes, "700")
+        # No power is cut here, so Postfix's queue need not wait for a disk either.
+        scratch = self._mount(Path(self.enter_context(tempfile.TemporaryDirectory())), 4 * self._disk_bytes, "755")
+        self.enter_context(patch.object(tempfile, "tempdir", str(scratch)))
         # Each is one mapping in braces, so that no truncated copy is valid, and falls back on default addresses.
         self.rules_path.write_text(f"{{rules: [{{name: HOLD, phrase: {HOLD}, score: 100}}]}}\n")
         self.config_path.write_text(
@@ -63,6 +64,13 @@ class Site(ExitStack):
 
     def run(self, *arguments):
         return run_spamd(*arguments, "--config", self.config_path)
+
+    def _mount(self, folder, size, mode):
+        require_root("the drill mounts a tmpfs")
+        folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size},mode={mode}", "drill", folder], check=True)
+        self.callback(subprocess.run, ["umount", "--lazy", folder], check=True)
+        return folder
 
     def _door(self):
         listen, relay = f"listen: '127.0.0.1:{self.door_port}'", f"relay: '127.0.0.1:{self.return_port}'"
