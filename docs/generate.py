@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from spamd.config import Config
-from spamd.config.policy import Recipient, SenderList
+from spamd.config.policy import SenderList
 from spamd.config.values import Size
 from spamd.rules.fields import FIELDS
 from spamd.rules.loading import load_rules
@@ -60,7 +60,7 @@ def keys(kind: type, skip: tuple[str, ...] = ()) -> str:
     texts = docstrings(kind)
 
     def row(field: msgspec.structs.FieldInfo) -> list[str]:
-        silent = sections_in(field.type) or field.default in (None, (), "", msgspec.NODEFAULT)
+        silent = sections_in(field.type) or field.default in (None, (), "", msgspec.NODEFAULT, msgspec.UNSET)
         return [f"`{field.encode_name}`", "" if silent else f"`{spelled(field.default)}`", texts[field.name]]
 
     fields = [field for field in msgspec.structs.fields(kind) if field.name not in ("where", *skip)]
@@ -69,13 +69,10 @@ def keys(kind: type, skip: tuple[str, ...] = ()) -> str:
 
 def config_sections(kind: type, path: str) -> Iterator[str]:
     for field in msgspec.structs.fields(kind):
-        for section in sections_in(field.type):
+        for section in set(sections_in(field.type)) - {SenderList}:
             yield f"## `{path}{field.encode_name}`"
             yield keys(section)
-            if section is Recipient:
-                yield "Its lists take the keys of [a rules file's lists](rule-reference.md#lists)."
-            else:
-                yield from config_sections(section, f"{path}{field.encode_name}.")
+            yield from config_sections(section, f"{path}{field.encode_name}.")
 
 
 def config_page() -> list[str]:

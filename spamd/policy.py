@@ -7,6 +7,7 @@ from msgspec import Struct
 from spamd.config import Config
 from spamd.config.policy import Thresholds
 from spamd.envelope import Envelope
+from spamd.errors import SpamdError
 from spamd.message.addresses import normal_address
 from spamd.rules.lists import Listing, Lists, SenderTable
 from spamd.verdict import ACTIONS, Action, Finding
@@ -47,8 +48,12 @@ class Policy:
         for pattern in sorted(config.recipients, key=lambda pattern: pattern[0] != "@"):
             own = config.recipients[pattern]
             base = self._settings.get(pattern[pattern.rindex("@") :], self._site)
+            try:
+                thresholds = own.thresholds.applied_to(base.thresholds)
+            except ValueError as error:
+                raise SpamdError(f"the thresholds for the recipient {pattern}: {error}") from None
             self._settings[pattern] = _Settings(
-                own.thresholds or base.thresholds,
+                thresholds,
                 base.dry_run if own.dry_run is None else own.dry_run,
                 (Lists([own.allowlist], [own.blocklist]), *base.lists),
             )

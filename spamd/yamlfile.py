@@ -144,7 +144,7 @@ def _reader(kind: Any) -> _Reader:
 
 
 def _union_reader(kinds: tuple[Any, ...]) -> _Reader:
-    *others, last = (_reader(kind) for kind in kinds if kind is not NoneType)
+    *others, last = (_reader(kind) for kind in kinds if kind not in (NoneType, msgspec.UnsetType))
     # Where any text is a value, only an empty one means None; elsewhere `off` does too.
     takes_text = str in kinds or tuple[str, ...] in kinds
     absent = ("",) if takes_text else _NULLS if bool in kinds else (*_NULLS, "off", "false", "none")

@@ -1,6 +1,7 @@
 import pytest
 
 from spamd.envelope import Envelope
+from spamd.errors import SpamdError
 from spamd.scanner import Scanner
 from spamd.verdict import Finding
 from tests.support.tools import GTUBE, make_mail
@@ -46,6 +47,14 @@ def test_when_a_reject_becomes_a_tag(make_scanner, envelope, action):
 def test_mildest_recipient_decides(make_scanner, recipients, enforced):
     verdict = make_scanner(RULES, RECIPIENTS).scan(make_mail(), Envelope(recipients=tuple(recipients)))
     assert verdict.enforced == enforced
+
+
+def test_a_recipient_keeps_the_thresholds_that_it_does_not_set(make_scanner):
+    scanner = make_scanner("", "thresholds: {reject: off}\nrecipients: {bob@example.org: {thresholds: {tag: 3}}}")
+    verdict = scanner.scan(make_mail(GTUBE), Envelope(recipients=("bob@example.org",)))
+    assert (verdict.action, verdict.required) == ("tag", 3)
+    with pytest.raises(SpamdError, match=r"bob@example\.org: reject \(15\) is below tag"):
+        make_scanner("", "recipients: {bob@example.org: {thresholds: {tag: 20}}}")
 
 
 def test_quarantine_has_its_own_threshold(make_scanner):

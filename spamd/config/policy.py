@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from msgspec import UNSET, UnsetType
+from msgspec.structs import asdict
+
 from spamd.config.values import Network, Section
 from spamd.message.addresses import SenderPattern
 
@@ -29,12 +32,24 @@ class SenderList(Section, frozen=True):
     """Text files with one sender or network a line, and `#` comments."""
 
 
+class ThresholdChanges(Section, frozen=True):
+    tag: float | UnsetType = UNSET
+    """Replaces the site's `tag`."""
+    quarantine: float | UnsetType | None = UNSET
+    """Replaces the site's `quarantine`."""
+    reject: float | UnsetType | None = UNSET
+    """Replaces the site's `reject`."""
+
+    def applied_to(self, base: Thresholds) -> Thresholds:
+        return Thresholds(**asdict(base) | {key: value for key, value in asdict(self).items() if value is not UNSET})
+
+
 class Recipient(Section, frozen=True):
-    thresholds: Thresholds | None = None
-    """Replaces the site's thresholds."""
+    thresholds: ThresholdChanges = ThresholdChanges()
+    """Those that differ from the site's."""
     dry_run: bool | None = None
     """Replaces the site's `dry_run`."""
     allowlist: SenderList = SenderList()
-    """Senders that this recipient always takes."""
+    """Senders that this recipient always takes, with the keys of a rules file's lists."""
     blocklist: SenderList = SenderList()
-    """Senders that this recipient never takes."""
+    """Senders that this recipient never takes, likewise."""

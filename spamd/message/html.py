@@ -18,10 +18,10 @@ _BLOCK = (
     rb"/?(?i:t[dhr]|div|p|br|table|li|h[1-6r]|[uod]l|d[dt]|center|blockquote|pre|form|option|button|section"
     rb"|article|header|footer|address|aside|nav|main|caption|figure|figcaption|fieldset|legend|summary)[\s/>]"
 )
-_FORMATTING = rb"(?=(?i:[abius]|font|strong|em|small|big|code|tt|strike|nobr)[\s/>])"
+_FORMATTING = rb"(?=(?i:[abius]|font|strong|em|small|big|code|tt|strike|nobr|frameset)[\s/>])"
 # Two edits in one pass. Inline tags must not split `V<b>ia</b>gra`, but a run of tags that holds a block tag gets a
 # space before it. And formatting tags are renamed, since a parser copies each unclosed one into every later paragraph:
-# that way 20 KB of HTML can take 200 MB.
+# that way 20 KB of HTML can take 200 MB. So is a frameset, after which a parser drops the text that mail clients show.
 _EDIT = re.compile(rb"<(?:(?<=[^\s>]<)(?=(?:[^<>]*+><){0,40}?%b)()(?:/?%b())?|/?%b())" % (_BLOCK, *[_FORMATTING] * 2))
 _EDITS: dict[tuple[int | None, bytes], bytes] = {
     (1, b"<"): b" <",

@@ -12,12 +12,6 @@ MAX_DEPTH = 40
 MAX_PARTS = 2000
 MAX_BOUNDARY_SEARCHES = 50_000
 
-DEFECTS = {
-    "past_limit": "The message passes a limit on headers, MIME parts or MIME nesting.",
-    "broken_boundary": "A multipart's boundary is missing, or is not the one declared.",
-    "stray_header_line": "A line among the headers is not a header.",
-}
-
 _TOKEN = re.compile(r"[\w.+-]+(?:/[\w.+-]+)?")
 _AFTER_BOUNDARY = re.compile(rb"(--)[^\n]{0,2}?(?:\s|\Z)|[ \t]*+(?:\r?\n|\Z)")
 _LIKELY_BOUNDARY = re.compile(rb"\n--(\S[^\r\n]{0,200}+)\r?\n[Cc][Oo][Nn][Tt][Ee][Nn][Tt]-")

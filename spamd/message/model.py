@@ -52,6 +52,6 @@ class Message(Struct, kw_only=True):
     encodings: list[str]
     """`charset/transfer-encoding` of each text part."""
     defects: set[str]
-    """Names from `mime.DEFECTS`."""
+    """Any of `broken_boundary`, `stray_header_line` and `past_limit` (on headers, MIME parts or MIME nesting)."""
     fault: str = ""
     """Why only the start of `raw` was read, if so."""

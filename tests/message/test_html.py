@@ -22,6 +22,7 @@ def read(source):
         ("<style>@media (max-width:400px){.a{display:none}}</style><p class=a>shown", "shown"),
         ("<style>.a{display:none}@media screen{.a{display:block}}</style><p class=a>shown", "shown"),
         ('<body style="display:none">shown', "shown"),
+        ("<frameset></frameset>shown", "shown"),
     ],
 )
 def test_visible_text(source, text):
