@@ -79,8 +79,8 @@ def config_page() -> list[str]:
     return [
         "# Config reference",
         NOTICE,
-        "Commands read the file named by `--config`, or else `/etc/spamd-filter/spamd.yaml` if it exists. Every key is\n"
-        "optional. Relative paths start at the file's folder, and one item may stand in place of a list.\n"
+        "Commands read the file named by `--config`, or else `/etc/spamd-filter/spamd.yaml` if it exists.\n"
+        "Every key is optional. Relative paths start at the file's folder, and one item may stand in place of a list.\n"
         "`spamd config check` validates the file, and [config/spamd.yaml](../config/spamd.yaml) is an example.",
         keys(Config),
         *config_sections(Config, ""),
