@@ -4,6 +4,7 @@ import asyncio
 import mailbox
 import socket
 import struct
+import time
 
 import pytest
 
@@ -101,6 +102,17 @@ def test_clients_share_a_connection(proxy, sink):
     for _ in range(3):
         assert proxy.connect().send().startswith("250")
     assert sink.connections == 1
+
+
+def test_the_time_limit_starts_anew_for_each_reply_and_spares_a_link_that_waits_for_none(make_proxy, sink):
+    client = make_proxy(sink.relay, "relay_seconds: 1").connect()
+    assert client.codes(ENVELOPE[0]) == [250]
+    time.sleep(1.2)
+    assert client.codes(ENVELOPE[1]) == [250]
+    assert sink.connections == 1
+    time.sleep(0.1)
+    sink.on("RCPT", STALL)
+    assert client.codes("RCPT TO:<e@f>") == [451]
 
 
 def test_an_idle_connection_is_closed(proxy, sink, monkeypatch):
