@@ -23,6 +23,7 @@ FAILURES = {
     "crash a worker": "Goodbye.",
 }
 """By subject, with a body that has it scanned in the worker or in a fork."""
+_SETTINGS = "thresholds: {reject: off}\nlimits: {scan_seconds: 0.3}"
 _MARKED = " id=.*SCAN_INCOMPLETE"
 _SABOTAGE = """
 import itertools, os, resource, signal
@@ -84,7 +85,7 @@ def check(failure, daemon, ports):
 
 def run(folder, options):
     (folder / "sitecustomize.py").write_text(_SABOTAGE)
-    with open_doors(folder, "thresholds: {reject: off}", RULES, {"PYTHONPATH": str(folder)}) as (daemon, ports):
+    with open_doors(folder, _SETTINGS, RULES, {"PYTHONPATH": str(folder)}) as (daemon, ports):
         faults = [f"{failure}: {fault}" for failure in FAILURES for fault in check(failure, daemon, ports)]
         request = f"GET /metrics HTTP/1.0\r\nAuthorization: Bearer {TOKEN}\r\n\r\n".encode()
         counted = re.search(rb"\n\w*incomplete\w* (\d+)", exchange(ports["console"], request))

@@ -16,10 +16,12 @@ from spamd.config import Config
 from spamd.daemon.isolation import Allowance, run_isolated
 from spamd.daemon.learning import Learner
 from spamd.daemon.log import log_message
-from spamd.daemon.snapshot import with_time_limit
+from spamd.daemon.snapshot import with_lists_only, with_time_limit
+from spamd.daemon.suspects import Suspicion
 from spamd.envelope import Envelope
 from spamd.errors import SpamdError
 from spamd.frontends.service import Scan
+from spamd.message.headers import header_end
 from spamd.records.counters import Counters
 from spamd.records.entry import Entry, make_entry
 from spamd.records.passes import honour_pass
@@ -41,6 +43,7 @@ MAX_FORKS, MAX_HUGE_FORKS = 4, 1  # Huge mail has a queue of its own, which boun
 FORK_SPARE_CPU_SECONDS = 0.2
 FORK_WAIT_SECONDS = 30.0  # For DNS and a busy machine, on top of the CPU time.
 FORK_MEMORY_BYTES, FORK_MEMORY_PER_BYTE = 100 * 2**20, 7
+OPENING_ALLOWANCE = Allowance(SLICE_SECONDS + FORK_SPARE_CPU_SECONDS, FORK_WAIT_SECONDS, FORK_MEMORY_BYTES)
 TASK_ALLOWANCE = Allowance(cpu_seconds=30, seconds=300, memory_bytes=2**30)  # For what the console asks.
 
 
@@ -79,13 +82,13 @@ class WorkerService:
         started = time.perf_counter()
         live = self._live
         name = os.urandom(6).hex().upper()
-        verdict = await _judge(live.hasty, live.checker, raw, envelope) if len(raw) <= SMALL_BYTES else None
+        verdict = await _judge_on_loop(live, raw, envelope) if len(raw) <= SMALL_BYTES else None
         if not verdict or _fault(verdict):
             overran = verdict is not None
             try:
                 verdict = await self._scan_in_fork(live.scanner, raw, envelope)
             except OSError as error:
-                verdict = verdict or _judge_opening(live.hasty, raw, envelope, str(error))
+                verdict = verdict or await self._salvage(live.hasty, raw, envelope, str(error))
             if fault := _fault(verdict):
                 log.warning("message %s: %s", name, fault)
             elif overran and next(self._overruns) % OVERRUNS_PER_FULL_SCAN == 0:
@@ -94,7 +97,7 @@ class WorkerService:
         if verdict.action != "accept":
             verdict = honour_pass(live.scanner.config, raw, envelope, verdict)
         if envelope.login:  # The parsed message may have ended with a fork, and its headers are enough.
-            live.checker.remember(live.hasty.read(raw[:OPENING_BYTES]), envelope, verdict)
+            live.checker.remember(live.hasty.read(_headers(raw)), envelope, verdict)
         seconds = time.perf_counter() - started
         return Scan(id=name, raw=raw, envelope=envelope, verdict=verdict, config=live.scanner.config, seconds=seconds)
 
@@ -139,6 +142,18 @@ class WorkerService:
                 scan, Allowance(cpu_seconds, cpu_seconds + FORK_WAIT_SECONDS, memory), self.fork_lock
             )
 
+    async def _salvage(self, scanner: Scanner, raw: bytes, envelope: Envelope, fault: str) -> Verdict:
+        """Whatever ended the first fork may lie in the opening, so the worker itself reads only the headers."""
+        try:
+            async with self._forks:
+                return await run_isolated(
+                    lambda: _judge_part(scanner, raw[:OPENING_BYTES], raw, envelope, fault),
+                    OPENING_ALLOWANCE,
+                    self.fork_lock,
+                )
+        except OSError:
+            return _judge_part(with_lists_only(scanner), _headers(raw), raw, envelope, fault)
+
 
 def _entry(scan: Scan, door: str = "", outcome: str = "") -> Entry:
     return make_entry(scan.id, time.time(), len(scan.raw), scan.envelope, scan.verdict, door, outcome)
@@ -153,8 +168,24 @@ async def _judge(scanner: Scanner, checker: SenderChecker, raw: bytes, envelope:
     return scanner.judge(message, envelope, await checker.check(message, envelope))
 
 
-def _judge_opening(scanner: Scanner, raw: bytes, envelope: Envelope, fault: str) -> Verdict:
-    message = scanner.read(raw[:OPENING_BYTES])
+async def _judge_on_loop(live: _Live, raw: bytes, envelope: Envelope) -> Verdict | None:
+    """None for a message that may have killed a worker before."""
+    suspicion = Suspicion(raw)
+    if suspicion.is_marked:
+        return None
+    with suspicion:
+        message = live.hasty.read(raw)
+    sender = await live.checker.check(message, envelope)
+    with suspicion:
+        return live.hasty.judge(message, envelope, sender)
+
+
+def _headers(raw: bytes) -> bytes:
+    return raw[: header_end(raw, 0, min(len(raw), OPENING_BYTES))[0]]
+
+
+def _judge_part(scanner: Scanner, part: bytes, raw: bytes, envelope: Envelope, fault: str) -> Verdict:
+    message = scanner.read(part)
     message.raw, message.fault = raw, fault
     return scanner.judge(message, envelope)
 

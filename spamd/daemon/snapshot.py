@@ -18,6 +18,7 @@ from spamd.daemon.listeners import DOORS
 from spamd.errors import SpamdError
 from spamd.message.domains import organisation
 from spamd.rules.loading import load_rules
+from spamd.rules.ruleset import RuleSet
 from spamd.scanner import Scanner
 
 FIXED_AT_START = ("state_dir", "workers", *(f"{door}.{key}" for door in DOORS for key in ("listen", "socket_group")))
@@ -98,6 +99,12 @@ def with_model(scanner: Scanner, model: Model) -> Scanner:
     """A copy, because building a Scanner reads the recipients' list files, and those may be broken just now."""
     changed = copy(scanner)
     changed.model = model
+    return changed
+
+
+def with_lists_only(scanner: Scanner) -> Scanner:
+    changed = copy(scanner)
+    changed.rules, changed.model = RuleSet({}, scanner.rules.lists), None
     return changed
 
 

@@ -1,0 +1,31 @@
+"""Remembers which message a worker was scanning when it died, so that the sender's next try is scanned in a fork.
+
+Otherwise a message that crashes or hangs a C library would kill a worker at each try, and be deferred for days. Two
+messages may share a mark, which costs the innocent one a fork and nothing else.
+"""
+
+import mmap
+import zlib
+
+from spamd.message.headers import header_end
+
+_marks = mmap.mmap(-1, 2**16)  # Made in the supervisor, so all workers share it and it outlives them.
+
+
+class Suspicion:
+    """Marks a message while a `with` block runs. It goes by the body, as each try brings a new Received header."""
+
+    __slots__ = ("_place",)
+
+    def __init__(self, raw: bytes) -> None:
+        self._place = zlib.crc32(memoryview(raw)[header_end(raw, 0, len(raw))[1] :]) % len(_marks)
+
+    @property
+    def is_marked(self) -> bool:
+        return bool(_marks[self._place])
+
+    def __enter__(self) -> None:
+        _marks[self._place] = 1
+
+    def __exit__(self, *_: object) -> None:
+        _marks[self._place] = 0
