@@ -86,3 +86,5 @@ if __name__ == "__main__":
         main()
     except (BenchError, SpamdError, OSError) as error:
         sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

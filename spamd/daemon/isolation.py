@@ -18,8 +18,6 @@ from spamd.daemon.forking import describe_exit, fork
 
 T = TypeVar("T")
 
-NICENESS = 5  # The worker's small mail goes first, yet a busy machine does not starve the child past its deadline.
-
 
 class Allowance(NamedTuple):
     cpu_seconds: float
@@ -55,7 +53,6 @@ async def run_isolated(work: Callable[[], T], allowance: Allowance, fork_lock: a
 
 
 def _child(work: Callable[[], object], allowance: Allowance, parent: socket.socket) -> None:
-    os.nice(NICENESS)
     gc.freeze()  # No inherited object may be collected, and close a descriptor whose number is in use again.
     # A client would not see its connection close while we held a copy.
     os.closerange(3, parent.fileno())
