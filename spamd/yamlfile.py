@@ -1,8 +1,8 @@
 """Reads a YAML file into typed Structs. Every mistake is a SpamdError with file, line and remedy.
 
-The wanted type decides what a scalar means, so `no` and `1.10` stay text wherever text is wanted. One item may stand
-for a list of one. A class with a `parse(text, folder)` method is built from a scalar, a Struct's `__post_init__` may
-raise ValueError, and a Struct field named `where` receives "file:line".
+The wanted type decides what a scalar means, so `no` and `1.10` stay text wherever text is required, while `off` means
+None where that is allowed. One item may stand for a list of one. A class with a `parse(text, folder)` method is built
+from a scalar, a Struct's `__post_init__` may raise ValueError, and a Struct field named `where` receives "file:line".
 """
 
 import math
@@ -145,12 +145,10 @@ def _reader(kind: Any) -> _Reader:
 
 def _union_reader(kinds: tuple[Any, ...]) -> _Reader:
     *others, last = (_reader(kind) for kind in kinds if kind not in (NoneType, msgspec.UnsetType))
-    # Where any text is a value, only an empty one means None; elsewhere `off` does too.
-    takes_text = str in kinds or tuple[str, ...] in kinds
-    absent = ("",) if takes_text else _NULLS if bool in kinds else (*_NULLS, "off", "false", "none")
+    absent = _NULLS if bool in kinds else (*_NULLS, "off", "false", "no", "none")
 
     def read(file: _File, node: yaml.Node) -> Any:
-        if NoneType in kinds and node.value in absent:
+        if NoneType in kinds and isinstance(node.value, str) and node.value.lower() in absent:
             return None
         for reader in others:
             try:

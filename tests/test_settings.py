@@ -24,6 +24,7 @@ LAUGHS = "rules:\n  - name: A\n    score: 1\n    any:\n      - &a0 {phrase: x}\n
         ("proxy: {listen: '0.0.0.0:10025'}", "", ["spamd.yaml:3", "allowed_clients"]),
         ("proxy:\n\tlisten: x", "", ["spamd.yaml:4", "tabs"]),
         ("subject_tag: [SPAM]", "", ["spamd.yaml:3", "quotes"]),
+        ("subject_tag: true", "", ["spamd.yaml", "[SPAM]"]),
         ("", "blocklist:\n  senders:\n    - @example.top", ["rules.yaml:3", "quotes"]),
         ("", "blocklist:\n  senders:\n    - *@example.top", ["rules.yaml:3", "quotes"]),
         ("", "blocklist: {senders: [192.0.2.1]}", ["rules.yaml:1", "networks"]),
@@ -78,3 +79,15 @@ def test_config_check_runs_examples(write_config):
     assert "3 examples passed" in run_spamd("config", "check", "--config", write_config("", rule % "wind")).stdout
     failed = run_spamd("config", "check", "--config", write_config("", rule % "we win"), status=1)
     assert "rules.yaml:2: A matches its no_match example 'we win'" in failed.stderr
+
+
+@pytest.mark.parametrize(
+    ("written", "tag"), [("off", None), ("False", None), ("no", None), ("null", None), ("~", None), ("SPAM", "SPAM")]
+)
+def test_a_subject_tag_that_says_no_is_none(write_config, written, tag):
+    assert load_config(write_config(f"subject_tag: {written}")).subject_tag == tag
+
+
+@pytest.mark.parametrize("written", ["off", "Off", "no", "False"])
+def test_off_in_any_spelling(write_config, written):
+    assert load_config(write_config(f"thresholds: {{reject: {written}}}")).thresholds.reject is None

@@ -39,7 +39,7 @@ class Config(Section, frozen=True):
     dry_run: bool = False
     """Log each verdict and report it in `X-Spam-Status`, but deliver everything as good mail."""
     subject_tag: str | None = None
-    """Text such as `"[SPAM]"` to put before the subject of spam. It breaks the sender's DKIM signature."""
+    """Text such as `"[SPAM]"` to put before the subject of spam, or `off`. It breaks the sender's DKIM signature."""
     contact: str = "If this is a mistake, write to postmaster at this domain."
     """Ends every rejection, so that a good sender knows what to do."""
     recipients: dict[SenderPattern, Recipient] = field(default_factory=dict)
@@ -77,3 +77,5 @@ class Config(Section, frozen=True):
         for name in ("subject_tag", "contact", "hostname"):
             if not (getattr(self, name) or "").strip().isprintable():
                 raise ValueError(f"{name} must be one line of text")
+        if (self.subject_tag or "").lower() in ("true", "yes", "on"):
+            raise ValueError('subject_tag is the text to put before the subject, such as "[SPAM]"')
