@@ -70,3 +70,18 @@ def test_maildir_leaves_out_its_other_folders(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
         (tmp_path / name).write_bytes(make_mail())
     assert [name for name, _ in read_messages(tmp_path)] == [str(tmp_path / "cur/1:2,S"), str(tmp_path / "new/2")]
+
+
+def test_paths_may_stand_on_both_sides_of_an_option(check, tmp_path):
+    (tmp_path / "a.eml").write_bytes(make_mail())
+    done = check(tmp_path / "a.eml", "--json", "-", stdin=make_mail(GTUBE))
+    assert [json.loads(line)["action"] for line in done.stdout.splitlines()] == ["accept", "reject"]
+    assert "unrecognized arguments: --jason" in check(tmp_path / "a.eml", "--jason", status=2).stderr
+    assert "follows the command" in run_spamd("--config", "spamd.yaml", "check", status=2).stderr
+
+
+def test_a_folder_without_mail_is_named(check, tmp_path):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes/a.txt").write_text("Not mail")
+    done = check(tmp_path / "notes")
+    assert (done.stdout, done.stderr) == ("", f"spamd: {tmp_path / 'notes'} holds no mail\n")

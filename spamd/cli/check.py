@@ -60,12 +60,15 @@ def _batches(paths: list[str], errors: list[Exception]) -> Iterator[list[tuple[s
     batch, size = [], 0
     for path in paths:
         try:
+            name = None
             for name, raw in read_messages(path):
                 batch.append((name, raw))
                 size += len(raw)
                 if len(batch) == _BATCH_MESSAGES or size > _BATCH_BYTES:
                     yield batch
                     batch, size = [], 0
+            if name is None:  # No failure: a Maildir may well be empty.
+                print_error(SpamdError(f"{path} holds no mail"))
         except (OSError, SpamdError) as error:
             print_error(error)
             errors.append(error)

@@ -11,7 +11,7 @@ from spamd.printable import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="local.cf, other .cf files, or folders")
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="local.cf, other .cf files, or folders")
     parser.add_argument(
         "--output",
         type=Path,
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    result = convert(args.paths)
+    result = convert([Path(path) for path in args.paths])
     config = args.output / "spamd.yaml"
     write_new_files({config: result.config, args.output / "rules.d/spamassassin.yaml": result.rules}, args.force)
     for line, reason in result.left_out.items():

@@ -36,6 +36,18 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def _parse(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+    if argv and argv[0].startswith("--config"):
+        parser.error("--config follows the command's name, as in: spamd check --config FILE")
+    args, rest = parser.parse_known_args(argv)
+    # argparse ends a list of paths at the first option, as in `learn --spam a --spam b`.
+    if rest and (not hasattr(args, "paths") or any(word.startswith("-") and word != "-" for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        args.paths += rest
+    return args
+
+
 def main(argv: list[str] | None = None) -> int:
     # Our arrays are small: BLAS threads would only burn CPU, and they do not survive a fork.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -50,7 +62,7 @@ def main(argv: list[str] | None = None) -> int:
         if argv[:1] == [name]:
             module = import_module(f"spamd.cli.{name.replace('-', '_')}")
             module.add_arguments(command)
-    args = parser.parse_args(argv)
+    args = _parse(parser, argv)
     try:
         status: int = module.run(args)
         sys.stdout.flush()
