@@ -47,6 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     order.add_argument("--seed", type=int, default=0, metavar="N", help="for shuffling (default: 0)")
     order.add_argument("--no-shuffle", dest="seed", action="store_const", const=None, help="divide in the given order")
 
+    for command in (parser, train, predict, evaluate):  # Scripts give every command the same --config.
+        command.add_argument("--config", metavar="FILE", help="ignored, since text needs no config")
+
 
 def run(args: argparse.Namespace) -> int:
     args.action(args)

@@ -96,3 +96,7 @@ def test_the_manuals_python_example_runs():
     example = {}
     exec(manual.split("```python")[1].split("```")[0], example)
     assert example["prediction"].label == "c"
+
+
+def test_config_is_taken_and_ignored(spamd):
+    assert "Trained nb" in spamd("train --config absent.yaml --index index --model model --method nb")
