@@ -31,7 +31,8 @@ class Source(NamedTuple):
     def from_mailbox(cls, path: Path, is_spam: bool) -> "Source":
         if str(path) == "-":
             return cls("stdin", [(path, is_spam)])
-        return cls(str(path.resolve(strict=True)), [(path, is_spam)])
+        path.stat()  # A mistyped path fails before the others are read.
+        return cls(str(path.resolve()), [(path, is_spam)])
 
     @classmethod
     def from_index(cls, index: Path) -> "Source":
@@ -65,7 +66,9 @@ class Import:
         arrived = now = time.time()
         entries = sum(len(source.paths) for source in sources)
         total = entries if entries > len(sources) else None
+        barren = dict.fromkeys(storable(source.name) for source in sources)
         for source, name, raw, is_spam in with_progress(_messages(sources), "Reading", total):
+            barren.pop(source, None)
             mail = identify(raw, self._store.config)
             if mail is None:
                 self._skip(name, Fate.NOT_MAIL)
@@ -83,6 +86,7 @@ class Import:
         self._flush()
         if self.skipped and not self._given:
             raise SpamdError(f"there is no mail in what was given: {self.skipped[0][0]} is empty or not mail")
+        self.skipped[:0] = [(source, Fate.NOT_MAIL) for source in barren]
 
     def new_labels(self, stored: Sequence[Labelling]) -> list[Labelling]:
         histories = defaultdict(list)

@@ -136,3 +136,10 @@ def test_old_samples_expire_down_to_a_floor(make_site, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: later)
     assert site.retrain(range(10, 12)).expired == 16
     assert site.counts() == (4, 4)
+
+
+def test_reads_a_pipe_and_names_a_folder_without_mail(site, tmp_path):
+    (tmp_path / "Junk").mkdir()
+    done = site.run("retrain", "--ham", "/dev/stdin", "--spam", tmp_path / "Junk", stdin=mail("ham", 1))
+    assert "Messages: 1 new\n" in done.stdout
+    assert "Junk: skipped as empty" in done.stderr
