@@ -18,11 +18,12 @@ from spamd.records.entry import Entry
 from spamd.verdict import Action
 
 MAX_WORDS = 8
+NULL_SENDER = "<>"
 
 # The history stores a field under its position here.
 FIELDS: dict[str, Callable[[Entry], str]] = {
     "subject": lambda entry: entry.subject,
-    "sender": lambda entry: " ".join({entry.author, entry.envelope.sender or entry.author}),
+    "sender": lambda entry: " ".join({entry.author, _envelope_sender(entry)}),
     "recipient": lambda entry: " ".join(entry.envelope.recipients),
     "id": lambda entry: f"{entry.id} {entry.queue_id}",
     "client": lambda entry: entry.client or "",
@@ -118,10 +119,15 @@ def select(entries: Sequence[Entry], query: Query) -> list[int]:
     return [position for position in positions if query.spans(entries[position].time, entries[position].time)]
 
 
+def _envelope_sender(entry: Entry) -> str:
+    sender = entry.envelope.sender
+    return entry.author if sender is None else sender or NULL_SENDER
+
+
 def _bare(address: str) -> str:
     """As pasted from a log or a mail client."""
     address = address.strip()
-    return address[:-1].rpartition("<")[2] if address.endswith(">") else address
+    return address[:-1].rpartition("<")[2] if address.endswith(">") and address != NULL_SENDER else address
 
 
 def _searchable(values: list[str]) -> bytes:

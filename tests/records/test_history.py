@@ -7,12 +7,13 @@ import random
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from spamd.config import load_config
 from spamd.envelope import Envelope
 from spamd.records.entry import make_entry
 from spamd.records.history import BLOCK_ROWS, History
-from spamd.records.query import Query
+from spamd.records.query import Query, select
 from spamd.verdict import ACTIONS, Finding, Verdict
 from tests.support.tools import run_spamd
 
@@ -130,3 +131,8 @@ def test_command_keeps_hostile_text_as_text(write_config):
     lines = run_spamd("history", "--config", path, "--json", "--action", "QUARANTINE").stdout.splitlines()
     assert [json.loads(line)["subject"] for line in lines] == ["GRÜSSE aus Köln"]
     assert "2026-03-31" in run_spamd("history", "--config", path, "--since", "1/2/26", status=1).stderr
+
+
+def test_the_null_sender_finds_bounces_alone():
+    entries = [replace(entry(0), envelope=Envelope(sender=sender)) for sender in ("a@x.example", "", None)]
+    assert select(entries, Query(sender="<>")) == select(entries, Query(text="<>")) == [1]
