@@ -58,7 +58,7 @@ def test_a_stopped_daemon_is_reported_and_nothing_is_created(tmp_path, write_con
         before = snapshot(tmp_path)
         output = doctor(config)
     assert snapshot(tmp_path) == before
-    for text in ("it is not running", "-> systemctl start", "the proxy does not answer", "another program holds"):
+    for text in ("it is not running", "-> systemctl start", "proxy does not answer", "another program holds"):
         assert text in output
 
 

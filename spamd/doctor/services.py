@@ -47,12 +47,12 @@ def check_ports(config: Config) -> Iterator[Result]:
             _connect(address)
         except OSError as error:
             yield broken(
-                f"the {name} does not answer on {address}: {error.strerror or error}",
+                f"{name} does not answer on {address}: {error.strerror or error}",
                 _RESTART if is_running else "Start the daemon.",
             )
             continue
         if is_running:
-            yield ok(f"the {name} listens on {address}")
+            yield ok(f"{name} listens on {address}")
         else:
             yield broken(f"another program holds {address}", f"Stop it, or change {name}.listen.")
 

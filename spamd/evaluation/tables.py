@@ -25,7 +25,8 @@ def introduction(summary: Summary) -> str:
 
 def advice(summary: Summary) -> str:
     if not (suggestion := summary.suggestion):
-        return "No threshold can be suggested without both ham and spam among the scored messages."
+        hint = " If the index is sorted by class, use --protocol cv." if summary.protocol == "split" else ""
+        return f"No threshold can be suggested without both ham and spam among the scored messages.{hint}"
     return (
         f"Suggested tag threshold: {suggestion.threshold:.1f} (now {summary.threshold:g})."
         f" On this mail it tags {suggestion.ham_tagged:,} ham and misses {suggestion.spam_missed:,} spam."
