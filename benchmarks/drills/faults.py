@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import socket
 import time
@@ -78,13 +79,12 @@ def silence_dns(site):
 
 
 def fill_disk(site):
-    filler, until = site.state / "filler", time.monotonic() + 1.5
-    with filler.open("wb", buffering=0) as file:
-        while time.monotonic() < until:  # A refused write gives its room back, so it is taken again.
-            try:
-                file.write(bytes(2**20))
-            except OSError:
-                time.sleep(0.01)
+    filler = site.state / "filler"
+    with filler.open("wb") as file:
+        for _ in range(150):  # A refused write gives its room back, so it is taken again and again.
+            with suppress(OSError):
+                os.posix_fallocate(file.fileno(), filler.stat().st_size, shutil.disk_usage(site.state).free)
+            time.sleep(0.01)
     filler.unlink()
 
 

@@ -28,6 +28,13 @@ def shares(numbers, count):
     return [numbers[start:end] for start, end in pairwise(edges)]
 
 
+def wait_for_queue(site, most):
+    """By Postfix's own list, which leaves out the half-written files of an earlier stop. It is costly to ask for."""
+    wait_until(
+        lambda: len(site.postfix.queued()) <= most or time.sleep(0.5), QUEUE_SECONDS, "Postfix's queue to shrink"
+    )
+
+
 def send_amid(fault, site, senders, numbers):
     under_way = len(senders.codes) + len(numbers) // 5
     senders.start(numbers)
@@ -35,12 +42,12 @@ def send_amid(fault, site, senders, numbers):
     fault(site)
     senders.wait()
     # Otherwise, after the queue, the filter would meet this batch during some later fault.
-    wait_until(lambda: len(site.postfix.queued()) <= len(numbers) // 2, QUEUE_SECONDS, "Postfix's queue to shrink")
+    wait_for_queue(site, len(numbers) // 2)
 
 
 def at_rest(site):
-    # A stopped Postfix leaves half-written files behind, and does not list them. Mail on the move can escape a look.
-    wait_until(lambda: not any(site.postfix.queued() for _ in range(3)), QUEUE_SECONDS, "Postfix's queue to empty")
+    for _ in range(3):  # Mail on the move between queues can escape one look.
+        wait_for_queue(site, 0)
     time.sleep(IDLE_SECONDS + 1)
     return meter.memory(site.daemon.pid), meter.open_files(site.daemon.pid)
 
@@ -94,8 +101,7 @@ def run_route(folder, route, numbers):
         faults.append("memory or open files grew")
     if "Traceback" in log:
         faults.append(f"the daemon logged an exception: {log[log.index('Traceback') :][:2000]}")
-    if "No space left" not in log:
-        print("    no mail met the full disk; send more")
+    print(f"    {log.count('No space left')} writes met the full disk")
     return [f"{route}: {fault}" for fault in faults]
 
 
