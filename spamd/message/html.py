@@ -13,6 +13,7 @@ from spamd.message.model import Image, Link
 MAX_TAGS_A_PIECE = 2000
 MAX_BYTES_A_PIECE = 2**16
 MAX_TAGS = 50_000
+MAX_MARKUP_BYTES = 2**22
 
 _BLOCK = (
     rb"/?(?i:t[dhr]|div|p|br|table|li|h[1-6r]|[uod]l|d[dt]|center|blockquote|pre|form|option|button|section"
@@ -32,7 +33,7 @@ _EDITS: dict[tuple[int | None, bytes], bytes] = {
 }
 _PIECE = re.compile(rb"[^<]*+(?:<[^<]*+){0,%d}+" % MAX_TAGS_A_PIECE)
 _STARTS_TAG = bytes(bytes([byte]).isalpha() or byte in b"/!?" for byte in range(256))
-_INLINE_FILE = re.compile(rb";base64,[A-Za-z0-9+/=\s]{1000,}+")
+_INLINE_FILE = re.compile(rb";base64,(?:[A-Za-z0-9+/=]{40,}+\s*+)++")
 _NOTABLE = "x-a[href],img,x-font[color],style,script,title,area[href],form[action]"
 _NO_PIXELS = ("0", "1")
 
@@ -44,7 +45,9 @@ class Page:
         self.hidden = HiddenText()
         self.links: list[Link] = []
         self.images: list[Image] = []
-        self._tags = 0
+        self.doubtful_texts: list[str] = []
+        """A piece may start inside a comment or a tag, so what seems hidden in it may be shown after all."""
+        self._tags = self._bytes = 0
 
     def read(self, source: str) -> str:
         """The visible text."""
@@ -56,11 +59,14 @@ class Page:
         while start < len(html):
             end, tags = _next_piece(html, start)
             self._tags += tags
-            if self._tags > MAX_TAGS:  # From here on the markup is lost, but not the text.
+            self._bytes += min(end, len(html)) - start
+            if self._tags > MAX_TAGS or self._bytes > MAX_MARKUP_BYTES:  # The markup is lost, but not the text.
                 end = _cut(html, start)
                 texts.append(_bare_text(html[start:end]))
             else:
                 texts.append(self._read_piece(html[start:end], start == 0))
+                if start and tags and _letters(bare := _bare_text(html[start:end])) > _letters(texts[-1]):
+                    self.doubtful_texts.append(bare)
             start = end
         return " ".join(texts)
 
@@ -117,6 +123,10 @@ def _bare_text(html: bytes) -> str:
     in_tag = np.repeat(np.append(False, opens[edges]), np.diff(edges + 1, prepend=0, append=len(html)))
     body = LexborHTMLParser(codes[~in_tag].tobytes().replace(b"<", b" ")).body
     return body.text() if body else ""
+
+
+def _letters(text: str) -> int:
+    return len("".join(text.split()))
 
 
 def _edited(tag: re.Match[bytes]) -> bytes:

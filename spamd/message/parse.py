@@ -28,7 +28,7 @@ def parse(raw: bytes) -> Message:
         subject=subject,
         author=(mailboxes(parts.headers, "from") or [NOBODY])[0],
         text=text,
-        other_text="\n".join(other),
+        other_text="\n".join(other + page.doubtful_texts),
         hidden_text="\n".join(reversed(page.hidden.texts)),
         folded_subject=fold(subject),
         folded_text=fold(text),
