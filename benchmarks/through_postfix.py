@@ -19,6 +19,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from benchmarks.bench.clients import as_sent
 from spamd.index import read_index
 from tests.support.daemon import Daemon
 from tests.support.postfix import Postfix
@@ -35,12 +36,6 @@ _VERDICT_HEADER = re.compile(rb"(?im)^X-Spam(?:-[!-9;-~]*)?[ \t]*" + _HEADER)
 _HEADER_BLOCK = re.compile(rb"(?:[!-9;-~]+[ \t]*%b)*" % _HEADER)
 
 
-def as_sent(path):
-    """A stored message as a sender would transmit it: CRLF line ends, and no mbox separator."""
-    raw = re.sub(rb"\A(?:\xef\xbb\xbf)?(?:From [^\n]*\n)?", b"", path.read_bytes())
-    return b"".join(line + b"\r\n" for line in raw.splitlines())
-
-
 def without_verdicts(raw):
     end = _HEADER_BLOCK.match(raw).end()
     return _VERDICT_HEADER.sub(b"", raw[:end]) + raw[end:]
@@ -49,7 +44,7 @@ def without_verdicts(raw):
 def send_all(postfix, entries, numbers):
     def send(number):
         recipients = [f"{number}@example.org"]
-        return postfix.send(as_sent(entries[number].path), recipients=recipients)[0]
+        return postfix.send(as_sent(entries[number].path.read_bytes()), recipients=recipients)[0]
 
     with ThreadPoolExecutor(CLIENTS) as clients:
         return dict(zip(numbers, clients.map(send, numbers), strict=True))
@@ -97,7 +92,7 @@ def run(index, mode, folder):
         copies[message.recipients[0]].append(message.data)
     fates = defaultdict(Counter)
     for number, entry in enumerate(entries):
-        outcome = fate(codes[number], copies[f"{number}@example.org"], as_sent(entry.path))
+        outcome = fate(codes[number], copies[f"{number}@example.org"], as_sent(entry.path.read_bytes()))
         fates[outcome][entry.label] += 1
         if outcome not in GOOD:
             print(f"  {outcome}: {entry.path}")

@@ -41,7 +41,7 @@ class Learner:
             self._waiting -= 1
         if isinstance(outcome, SpamdError):
             raise SpamdError(f"{outcome} (correction by {user!r})")
-        log.info("correction by %r: %s%s", user, outcome, f" as {label}" if label else "")
+        log.info("correction by %r: %s%s", user, outcome, f" as {label}" if label and outcome != "unchanged" else "")
         return outcome != "unchanged"
 
 

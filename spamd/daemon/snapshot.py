@@ -21,7 +21,11 @@ from spamd.rules.loading import load_rules
 from spamd.rules.ruleset import RuleSet
 from spamd.scanner import Scanner
 
-FIXED_AT_START = ("state_dir", "workers", *(f"{door}.{key}" for door in DOORS for key in ("listen", "socket_group")))
+FIXED_AT_START = (
+    *("state_dir", "workers"),
+    *("proxy.mode", "proxy.protocol"),  # A half-written file without them would turn each rejection into a bounce.
+    *(f"{door}.{key}" for door in DOORS for key in ("listen", "socket_group")),
+)
 _WARM_UP_MAIL = (
     b"Received: from mail.example.com (mail.example.com [192.0.2.1]) by mx.example.org\r\n"
     b"From: Ann <ann@example.com>\r\nSubject: =?utf-8?q?Caf=C3=A9?=\r\nDate: Mon, 05 Jan 2026 10:00:00 +0000\r\n"

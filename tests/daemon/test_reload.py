@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.support.tools import free_port, make_mail, wait_until
+from tests.support.tools import GTUBE, free_port, make_mail, wait_until
 
 
 def rename(path, data):
@@ -156,3 +156,12 @@ def test_a_message_half_sent_survives_a_retrain_and_a_reload(site):
     client.send(b"The end.\r\n.\r\n")
     assert client.getreply()[0] == 250
     assert b"The end." in site.delivered[0]
+
+
+def test_a_config_that_has_lost_its_mode_still_bounces_nothing(site):
+    site.configure(proxy="mode: after-queue")
+    daemon = site.start()
+    site.configure()
+    daemon.wait_for_log("restart spamd to apply the change to proxy.mode$")
+    daemon.reload()
+    assert "action=tag" in site.send(make_mail(GTUBE))

@@ -19,7 +19,7 @@ rules:
   - {name: DEPARTMENT_AT_FREE_MAIL, score: 1.8}  # 1 spam, 0 ham
   - {name: DISGUISED_TEXT, score: 2.2}  # 2 spam, 0 ham
   - {name: DOUBLE_EXTENSION, score: 3.0}  # 4 spam, 0 ham
-  - {name: DOUBTFUL_PITCH, score: 2.4}  # 367 spam, 0 ham
+  - {name: DOUBTFUL_PITCH, score: 2.4}  # 407 spam, 0 ham
   - {name: EXTORTION, score: 3.0}  # 2 spam, 1 ham
   - {name: FALSE_REPLY, score: 1.2}  # 39 spam, 0 ham
   - {name: FALSE_TRUST_BANNER, score: 2.0}  # 8 spam, 0 ham
@@ -75,8 +75,8 @@ rules:
   - {name: STYLED_LETTERS, score: 2.2}  # 1 spam, 0 ham
   - {name: SUBJECT_PADDED, score: 1.7}  # 271 spam, 0 ham
   - {name: SUBJECT_SAYS_ADVERT, score: 2.7}  # 77 spam, 0 ham
-  - {name: SUBJECT_SHOUTS, score: 0.8}  # 47 spam, 0 ham
-  - {name: SUSPECT_CALL_TO_CLICK, score: 1.5}  # 257 spam, 0 ham
+  - {name: SUBJECT_SHOUTS, score: 0.8}  # 48 spam, 0 ham
+  - {name: SUSPECT_CALL_TO_CLICK, score: 1.5}  # 252 spam, 0 ham
   - {name: UNASKED_FOR_EXCUSE, score: 1.7}  # 235 spam, 7 ham
   - {name: UNFILLED_RANDOM_FIELD, score: 2.0}  # 0 spam, 0 ham
   - {name: WEB_PAGE_ATTACHED, score: 2.0}  # 2 spam, 0 ham
