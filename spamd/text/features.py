@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-BATCH_TEXTS = 1000
+BATCH_TEXTS = 200
 """Texts worked on at once: enough to spread numpy's overhead, few enough to keep its scratch arrays small."""
 
 # Thai, Lao, Burmese, Khmer, kana and Chinese put no space between words, so each character is a token.
