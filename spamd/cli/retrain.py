@@ -73,11 +73,13 @@ def _print_findings(result: Retrained) -> None:
         print(
             "These samples look mislabelled. Correct them with spamd learn, or drop them with spamd samples remove ID."
         )
+        # The nightly run's output goes to the system log, whose readers must not learn what people's mail is about.
+        columns = slice(None if sys.stdout.isatty() else -1)
         print_table(
-            ["id", "label", "model points", "file", "subject"],
+            ["id", "label", "model points", "file", "subject"][columns],
             (
-                [each.id, label_of(each.is_spam), f"{each.points:+.1f}", each.name, each.subject[:SUBJECT_CHARS]]
-                for each in result.suspects
+                [one.id, label_of(one.is_spam), f"{one.points:+.1f}", one.name, one.subject[:SUBJECT_CHARS]][columns]
+                for one in result.suspects
             ),
         )
         print()

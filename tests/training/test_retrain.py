@@ -112,6 +112,7 @@ def test_a_mislabelled_sample_is_listed_and_can_be_put_right(trained):
     stray = trained.folder("spam", [150])
     done = trained.run("retrain", "--ham", stray)
     assert "look mislabelled" in done.stdout and "00150.eml" in done.stdout
+    assert "subject" not in done.stdout  # It is not a terminal, so it may be a log.
     done = trained.run("retrain", "--spam", stray)
     assert "1 relabelled" in done.stdout and "look mislabelled" not in done.stdout
 
