@@ -7,7 +7,8 @@ from collections import Counter, deque
 from contextlib import suppress
 from functools import cache
 
-from benchmarks.through_postfix import as_sent, without_verdicts
+from benchmarks.bench.clients import as_sent
+from benchmarks.through_postfix import without_verdicts
 from tests.support.tools import CORPORA, GTUBE, make_mail
 
 HOLD = "please hold this one"
@@ -20,7 +21,7 @@ _ADDED = re.compile(rb"(?:(?:Received|Authentication-Results|X-Spam-\w+):[^\n]*\
 
 @cache
 def _good_mail():
-    return [without_verdicts(as_sent(path)) for path in sorted(CORPORA.glob("ham/*.eml"))]
+    return [without_verdicts(as_sent(path.read_bytes())) for path in sorted(CORPORA.glob("ham/*.eml"))]
 
 
 def kind_of(number):
