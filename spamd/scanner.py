@@ -13,6 +13,7 @@ from spamd.classify.model import MODEL_FILE, Model, load_model
 from spamd.config import Config
 from spamd.envelope import NO_ENVELOPE, Envelope
 from spamd.message.addresses import mailboxes, normal_address
+from spamd.message.headers import header_end
 from spamd.message.model import Message
 from spamd.message.parse import parse
 from spamd.policy import Claim, Policy
@@ -67,8 +68,7 @@ class Scanner:
             return message
 
     def _read_opening(self, opening: bytes) -> Message:
-        headers = opening.replace(b"\r", b"").partition(b"\n\n")[0]
-        for part in (opening, headers):
+        for part in (opening, opening_headers(opening)):
             try:
                 return within(_MODEL * self.config.limits.scan_seconds, lambda: parse(part))  # noqa: B023
             except Exception:
@@ -146,6 +146,11 @@ class Scanner:
             within(share * self.config.limits.scan_seconds, step)
         except Exception as error:
             case.fault = case.fault or _describe(error)
+
+
+def opening_headers(raw: bytes) -> bytes:
+    """The header block, as far as it lies in the message's opening."""
+    return raw[: header_end(raw, 0, min(len(raw), OPENING_BYTES))[0]]
 
 
 def live_model(config: Config) -> Model | None:

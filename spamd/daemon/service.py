@@ -21,13 +21,12 @@ from spamd.daemon.suspects import Suspicion
 from spamd.envelope import Envelope
 from spamd.errors import SpamdError
 from spamd.frontends.service import Scan
-from spamd.message.headers import header_end
 from spamd.records.counters import Counters
 from spamd.records.entry import Entry, make_entry
 from spamd.records.passes import honour_pass
 from spamd.records.quarantine import Quarantine
 from spamd.records.recorder import Recorder
-from spamd.scanner import OPENING_BYTES, SCAN_INCOMPLETE, Scanner
+from spamd.scanner import OPENING_BYTES, SCAN_INCOMPLETE, Scanner, opening_headers
 from spamd.senders.checker import SenderChecker
 from spamd.verdict import Verdict
 
@@ -97,7 +96,7 @@ class WorkerService:
         if verdict.action != "accept":
             verdict = honour_pass(live.scanner.config, raw, envelope, verdict)
         if envelope.login:  # The parsed message may have ended with a fork, and its headers are enough.
-            live.checker.remember(live.hasty.read(_headers(raw)), envelope, verdict)
+            live.checker.remember(live.hasty.read(opening_headers(raw)), envelope, verdict)
         seconds = time.perf_counter() - started
         return Scan(id=name, raw=raw, envelope=envelope, verdict=verdict, config=live.scanner.config, seconds=seconds)
 
@@ -152,7 +151,7 @@ class WorkerService:
                     self.fork_lock,
                 )
         except OSError:
-            return _judge_part(with_lists_only(scanner), _headers(raw), raw, envelope, fault)
+            return _judge_part(with_lists_only(scanner), opening_headers(raw), raw, envelope, fault)
 
 
 def _entry(scan: Scan, door: str = "", outcome: str = "") -> Entry:
@@ -178,10 +177,6 @@ async def _judge_on_loop(live: _Live, raw: bytes, envelope: Envelope) -> Verdict
     sender = await live.checker.check(message, envelope)
     with suspicion:
         return live.hasty.judge(message, envelope, sender)
-
-
-def _headers(raw: bytes) -> bytes:
-    return raw[: header_end(raw, 0, min(len(raw), OPENING_BYTES))[0]]
 
 
 def _judge_part(scanner: Scanner, part: bytes, raw: bytes, envelope: Envelope, fault: str) -> Verdict:
