@@ -1,7 +1,15 @@
+from contextlib import ExitStack
+
 import pytest
 
 from spamd.config import load_config
 from spamd.scanner import Scanner
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
 
 
 @pytest.fixture

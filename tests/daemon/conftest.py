@@ -66,9 +66,8 @@ class Site:
 
 
 @pytest.fixture
-def site(tmp_path):
-    with ExitStack() as stack:
-        yield Site(tmp_path, stack)
+def site(tmp_path, cleanup):
+    return Site(tmp_path, cleanup)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,3 @@
-from contextlib import ExitStack
-
 import pytest
 
 from tests.support.daemon import Daemon
@@ -10,12 +8,6 @@ rules:
   - {name: DUBIOUS, phrase: dubious offer, score: 6}
   - {name: KNOWN, trait: correspondent, score: -2}
 """
-
-
-@pytest.fixture
-def cleanup():
-    with ExitStack() as stack:
-        yield stack
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 import subprocess
-from contextlib import ExitStack
 
 import pytest
 
@@ -11,12 +10,6 @@ rules:
   - {name: DUBIOUS, phrase: [dubious offer, "zweifelhaftes angebot für"], score: 6}
   - {name: VERY_NEARLY_AT_THE_THRESHOLD, phrase: nearly spam, score: 4.97}
 """
-
-
-@pytest.fixture
-def cleanup():
-    with ExitStack() as stack:
-        yield stack
 
 
 @pytest.fixture

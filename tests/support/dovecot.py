@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from tests.support.server import ForegroundServer
 from tests.support.tools import ROOT, free_port, require, require_root, wait_until
 
 SNIPPETS = ROOT / "config/dovecot"
@@ -59,7 +60,7 @@ namespace inbox {{
 """
 
 
-class Dovecot:
+class Dovecot(ForegroundServer):
     """`spamd_port` is the spamc door's. Without it, the snippet that learns is left out."""
 
     def __init__(self, spamd_port=None):
@@ -90,20 +91,11 @@ class Dovecot:
         for script in self.folder.glob("spamd/*.sieve" if spamd_port else "spamd/junk.sieve"):
             subprocess.run([require("sievec"), "-c", self._config, script], check=True)
 
-    def __enter__(self):
-        self._process = subprocess.Popen([self._program, "-F", "-c", self._config])
-        try:
-            wait_until(self._is_up, what="Dovecot to start")
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
+    def _command(self):
+        return [self._program, "-F", "-c", self._config]
 
-    def __exit__(self, *_):
-        self._process.terminate()
-        self._process.wait()
-        print(self.log)
-        shutil.rmtree(self.folder, ignore_errors=True)
+    def _wait_until_up(self):
+        wait_until(self._is_up, what="Dovecot to start")
 
     def imap(self, user="bob@example.org"):
         """A client that has logged in."""

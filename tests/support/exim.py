@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from tests.support.server import ForegroundServer
 from tests.support.tools import ROOT, free_port, require_root, unavailable, wait_until
 
 PROGRAM = Path(os.environ.get("EXIM_FOLDER", "/var/cache/spamd-tests/exim")) / "usr/sbin/exim4"
@@ -54,7 +55,7 @@ plain:
 """
 
 
-class Exim:
+class Exim(ForegroundServer):
     def __init__(self, spamd_port):
         require_root("Exim starts as root")
         if not PROGRAM.exists():
@@ -71,22 +72,13 @@ class Exim:
         self._config = self.folder / "exim.conf"
         self._config.write_text(_CONFIG.format(program=PROGRAM, folder=self.folder, port=self.port, main=main))
 
-    def __enter__(self):
+    def _command(self):
         # An Exim with a config of its own cannot regain root to deliver, so it queues, and `delivered` runs the queue.
-        self._process = subprocess.Popen([PROGRAM, "-C", self._config, "-bdf", "-odq"])
-        try:
-            wait_until(lambda: self._process.poll() is not None or "daemon started" in self.log, what="Exim to start")
-            assert self._process.poll() is None, f"Exim did not start:\n{self.log}"
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
+        return [PROGRAM, "-C", self._config, "-bdf", "-odq"]
 
-    def __exit__(self, *_):
-        self._process.terminate()
-        self._process.wait()
-        print(self.log)
-        shutil.rmtree(self.folder, ignore_errors=True)
+    def _wait_until_up(self):
+        wait_until(lambda: self._process.poll() is not None or "daemon started" in self.log, what="Exim to start")
+        assert self._process.poll() is None, f"Exim did not start:\n{self.log}"
 
     def send(self, raw, sender="alice@example.com", recipients=("bob@example.org",), login=None):
         """The final reply as (code, text)."""
