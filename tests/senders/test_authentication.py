@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import re
 import subprocess
 
 import dkim
@@ -44,6 +45,27 @@ def test_spf(site, sender, client, outcome):
     verdict = site.scan(mail_from("a@other.example"), sender=sender, client=client, helo="strict.example")
     assert outcomes(verdict, "spf") == [outcome]
     assert names(verdict) == ({f"SPF_{outcome.upper()}"} if outcome in ("pass", "fail", "softfail") else set())
+
+
+@pytest.mark.parametrize(
+    ("terms", "client", "outcome"),
+    [
+        ("ip4:192.0.2.8/30 -all", "192.0.2.11", "pass"),
+        ("ip4:192.0.2.8/30 -all", "192.0.2.12", "fail"),
+        ("ip4:192.0.2.77/24 -all", "192.0.2.0", "pass"),
+        ("~ip4:192.0.2.10  ip4:192.0.2.0/24", GOOD, "softfail"),
+        ("IP4:192.0.2.10 -all", GOOD, "pass"),
+        ("ip4:198.51.100.1", GOOD, "neutral"),
+        ("ip6:::/0 -all", GOOD, "fail"),
+        ("ip4:0.0.0.0/0 ip6:2001:db8::/127 -all", "2001:db8::2", "fail"),
+        ("ip6:2001:db8::/127 -all", "2001:db8::1", "pass"),
+        ("ip4:192.0.2.10 ip4:198.51.100.0/33", GOOD, "permerror"),
+        ("ip4:192.0.2.10 ip6:192.0.2.1", GOOD, "permerror"),
+    ],
+)
+def test_networks_in_spf(make_site, terms, client, outcome):
+    with Dnsmasq(txt={"strict.example": f"v=spf1 {terms}"}) as server:
+        assert outcomes(make_site(server).scan(mail_from(ANN), sender=ANN, client=client), "spf") == [outcome]
 
 
 @pytest.mark.parametrize("method", ["simple", "relaxed"])
@@ -144,7 +166,9 @@ def test_body_slices_agree_with_dkimpy(body, slice_bytes):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(canonical, "SLICE_BYTES", slice_bytes)
         for relaxed, reference in ((True, Relaxed), (False, Simple)):
-            assert b"".join(canonical.canonical_body(body, 0, relaxed)) == reference.canonicalize_body(body + b"\r\n")
+            expected = reference.canonicalize_body(body + b"\r\n")
+            for stored in (body, re.sub(rb"(?<!\r)\r\n", b"\n", body)):
+                assert b"".join(canonical.canonical_body(stored, 0, relaxed)) == expected
 
 
 def test_of_many_signatures_the_authors_comes_first(site, nameserver):

@@ -8,6 +8,8 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from spamd.message.headers import MAX_HEADER_BYTES, header_end
 from spamd.message.mime import first_header_offset
 
@@ -15,9 +17,7 @@ SLICE_BYTES = 2**16
 
 _FIELD = re.compile(rb"\n(([!-9;-~]++)[ \t]*+:.*+(?:\n[ \t].*+)*+)")
 _SPACES = re.compile(rb"  +")
-# These start at the line break, which is rare and so is found fast.
-_BARE_LF = re.compile(rb"\n(?<!\r\n)")
-_SPACE_AT_END = re.compile(rb"\r\n(?<= \r\n)")
+_SPACE, _CR, _LF = (np.array(byte, np.uint8) for byte in b" \r\n")
 
 
 class Signable:
@@ -44,7 +44,8 @@ class Signable:
         if not relaxed:
             return b"\n".join(chosen).replace(b"\n", b"\r\n")
         parts = [field.replace(b"\n", b"").partition(b":") for field in chosen]
-        return _single_spaces(b"\r\n".join([name.rstrip().lower() + b":" + value.strip() for name, _, value in parts]))
+        text = b"\r\n".join([name.rstrip().lower() + b":" + value.strip() for name, _, value in parts])
+        return _SPACES.sub(b" ", text.replace(b"\t", b" "))
 
     async def body_digest(self, relaxed: bool, algorithm: str = "sha256") -> bytes:
         """Other mail gets a turn between two slices."""
@@ -63,11 +64,7 @@ def canonical_body(raw: bytes, start: int, relaxed: bool) -> Iterator[bytes]:
     rest = b""
     is_empty = True
     for position in range(start, len(raw), SLICE_BYTES):
-        lines = rest + raw[position : position + SLICE_BYTES]
-        if _BARE_LF.search(lines):
-            lines = lines.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
-        if relaxed and _SPACE_AT_END.search(lines := _single_spaces(lines)):
-            lines = lines.replace(b" \r\n", b"\r\n")
+        lines = _canonical_lines(rest + raw[position : position + SLICE_BYTES], relaxed)
         # A last space or CR may belong to a line break in the next slice.
         certain = lines.removesuffix(b"\r").removesuffix(b" ") if position + SLICE_BYTES < len(raw) else lines
         rest = lines[len(certain) :]
@@ -84,14 +81,23 @@ def canonical_body(raw: bytes, start: int, relaxed: bool) -> Iterator[bytes]:
         yield b"\r\n"
 
 
+def _canonical_lines(lines: bytes, relaxed: bool) -> bytes:
+    """Indented HTML has thousands of runs of spaces, which numpy finds three times as fast as a regex."""
+    data = np.frombuffer(b"".join((b"\0", lines.replace(b"\t", b" ") if relaxed else lines, b"\0\0")), np.uint8)
+    is_lf = data == _LF
+    starts_break = (data[:-1] == _CR) & is_lf[1:]
+    if np.count_nonzero(starts_break) != np.count_nonzero(is_lf):
+        return _canonical_lines(lines.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"), relaxed)
+    if not relaxed:
+        return lines
+    is_space = data == _SPACE
+    is_needless = is_space[1:-2] & (is_space[2:-1] | starts_break[2:])
+    return data[1:-2][~is_needless].tobytes()
+
+
 def _without_last_breaks(lines: bytes) -> bytes:
     end = len(lines.rstrip(b"\r\n"))
     return lines if lines.endswith(b"\r") else lines[: max(end, lines.rfind(b"\r\r", end) + 1)]  # A bare CR is text.
-
-
-def _single_spaces(text: bytes) -> bytes:
-    text = text.replace(b"\t", b" ")
-    return _SPACES.sub(b" ", text) if b" " in text else text
 
 
 def parse_tags(text: bytes) -> dict[bytes, bytes]:

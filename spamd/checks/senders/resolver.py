@@ -9,7 +9,6 @@ import asyncio
 import time
 from collections import OrderedDict
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from spamd.base.warning import warn
@@ -150,16 +149,23 @@ class Lookups:
         self._answers[question] = None if task.exception() else task.result()
         self.run(step)
         self._unfinished -= 1
-        if self._finished and not self._unfinished:
-            self._finished.set_result(None)
+        if not self._unfinished:
+            self._end()
 
     async def finish(self) -> None:
         """Waits for all steps. Those that are unfinished at the deadline never run again."""
         if self._unfinished:
-            self._finished = asyncio.get_running_loop().create_future()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(self._resolver.seconds):
-                    await self._finished
+            loop = asyncio.get_running_loop()
+            self._finished = loop.create_future()
+            deadline = loop.call_later(self._resolver.seconds, self._end)
+            try:
+                await self._finished
+            finally:
+                deadline.cancel()
+
+    def _end(self) -> None:
+        if self._finished and not self._finished.done():
+            self._finished.set_result(None)
 
 
 def _size(question: Question, records: Records | None) -> int:

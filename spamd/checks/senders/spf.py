@@ -2,8 +2,10 @@
 
 import re
 import time
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from ipaddress import ip_network
+from typing import Any, NamedTuple
 
 import spf
 
@@ -15,8 +17,18 @@ from spamd.message.addresses import domain_of
 
 MAX_CPU_SECONDS = 0.1
 MAX_LOCAL_CHARS = 500
+MAX_CACHED_CHARS = 1024
 
 _VERSION = re.compile(rb"v=spf1(?: |$)", re.IGNORECASE)
+_NETWORK_TERM = re.compile(r"[-+~?]?ip[46]:")
+_UNCHANGING_TERM = re.compile(r"[-+~?]?(?:all|ip[46]:.*|include:[^%]*)")
+
+
+class _Term(NamedTuple):
+    text: str
+    version: int | None = None
+    """Of IP, if it is a valid network."""
+    addresses: range = range(0)
 
 
 class _Evaluation(spf.query):  # type: ignore[misc]
@@ -33,9 +45,17 @@ class _Evaluation(spf.query):  # type: ignore[misc]
                 raise spf.PermError("Too many void lookups")
         return [(text,) for text in records] if qtype == "TXT" else list(records)
 
+    def dns_spf(self, domain: str) -> str | None:
+        """Most terms are networks, which pyspf reads slowly. It is not shown those that the client is outside of."""
+        if not (record := super().dns_spf(domain)):
+            return None
+        version, number = self.ipaddr.version, int(self.ipaddr)
+        terms = _terms(record) if len(record) <= MAX_CACHED_CHARS else _terms.__wrapped__(record)
+        return " ".join([text for text, of, within in terms if not of or (of == version and number in within)])
+
     def validate_mechanism(self, mech: str) -> Any:
-        """Most terms are networks, which mean the same for every message, so pyspf need read each only once."""
-        return _network_term(mech) if mech.startswith(("ip4:", "ip6:")) else super().validate_mechanism(mech)
+        is_unchanging = len(mech) <= MAX_CACHED_CHARS and _UNCHANGING_TERM.fullmatch(mech)
+        return _validated(mech) if is_unchanging else super().validate_mechanism(mech)
 
     def cidrmatch(self, ipaddrs: list[str], n: int) -> bool:
         host_bits = self.cidrmax - n
@@ -49,8 +69,21 @@ class _Evaluation(spf.query):  # type: ignore[misc]
         """We show none, so it is not worth a query."""
 
 
-@lru_cache(maxsize=4096)
-def _network_term(term: str) -> Any:
+@lru_cache(maxsize=256)
+def _terms(record: str) -> list[_Term]:
+    return [_network(text) if _NETWORK_TERM.match(text) else _Term(text) for text in record.split(" ")]
+
+
+def _network(text: str) -> _Term:
+    with suppress(spf.PermError, ValueError):
+        _, _, address, prefix, _ = _validated(text)
+        network = ip_network((address, prefix), strict=False)
+        return _Term(text, network.version, range(int(network[0]), int(network[-1]) + 1))
+    return _Term(text)
+
+
+@lru_cache(maxsize=2048)
+def _validated(term: str) -> Any:
     return spf.query("127.0.0.1", "postmaster@localhost", "localhost").validate_mechanism(term)
 
 
@@ -61,10 +94,14 @@ class Spf:
         domain = domain_of(sender) if sender else helo
         self.result = Result("temperror", domain) if is_domain(domain) else Result("none")
         self._arguments = (client, _plain_sender(sender, domain), helo[:253], lookups)
+        self._lookups = lookups
         self._seconds_left = MAX_CPU_SECONDS
 
     def step(self) -> None:
         if not self.result.domain:
+            return
+        if not publishes_spf(self.result.domain, self._lookups):  # So no evaluation starts only to be dropped.
+            self.result = Result("none", self.result.domain)
             return
         outcome = "permerror"
         started = time.thread_time()
