@@ -11,6 +11,8 @@ from spamd.checks.check import Check, Objection, Report
 from spamd.message.envelope import Envelope
 from spamd.message.model import Message
 
+MAX_SIDE_BY_SIDE = 8  # Of a command's messages. Each has its deadline, so none should queue for clamd or a socket.
+
 
 class Runner:
     def __init__(self, checks: Sequence[Check]) -> None:
@@ -64,6 +66,19 @@ class BlockingRunner(Runner):
         # One loop for all messages, so that what one starts, such as noticing a silent resolver, serves the next.
         self._loop = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         weakref.finalize(self, self._loop.close)
+
+    def fill(self, questions: Sequence[tuple[Message, Envelope, Report]]) -> None:
+        """Completes each report. The messages wait for their answers side by side."""
+        waiting = iter(questions)
+
+        async def take_turns() -> None:
+            for question in waiting:
+                await self.on_message(*question)
+
+        async def fill_all() -> None:
+            await asyncio.gather(*[take_turns() for _ in questions[:MAX_SIDE_BY_SIDE]])
+
+        self._loop.run(fill_all())
 
     def report(self, message: Message, envelope: Envelope, known: Report | None) -> Report:
         return self._loop.run(self.on_message(message, envelope, known))

@@ -11,7 +11,6 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
@@ -32,6 +31,8 @@ RETRY_SECONDS = 1.0
 IDLE_SECONDS = 30.0  # Then the thread ends and the connection closes, so nobody needs to stop either.
 MAX_WAITING = 1000
 
+_Job = tuple[Callable[[D], Any], asyncio.Future[Any] | None]
+
 _all: "weakref.WeakSet[Background[Any]]" = weakref.WeakSet()
 
 
@@ -43,7 +44,7 @@ class Background(Generic[D]):
         self._database: Reopening[Any] = Reopening(opener or (lambda config: Database(config, schema)))
         self._place = f"the database {config.database}" if config.database else str(config.state_dir / schema.file)
         self._part: health.Part = "database" if config.database else "disk"
-        self._waiting: queue.SimpleQueue[tuple[Callable[[D], Any], Future[Any]]] = queue.SimpleQueue()
+        self._waiting: queue.SimpleQueue[_Job[D]] = queue.SimpleQueue()
         self._guard = threading.Lock()
         self._is_running = False
         self._unfinished = 0
@@ -58,22 +59,26 @@ class Background(Generic[D]):
         if self._fault:
             raise DatabaseError(self._fault)
         seconds += 0 if self._database.is_open else OPENING_SECONDS
+        loop = asyncio.get_running_loop()
+        reply: asyncio.Future[T] = loop.create_future()
+        self._queue(work, reply)
+        deadline = loop.call_later(seconds, _settle, reply, None, TimeoutError())
         try:
-            async with asyncio.timeout(seconds):
-                return await asyncio.wrap_future(self._queue(work))
+            return await reply
         except TimeoutError:
             self._fail(f"{self._place} has not answered within {seconds:g} s")
             raise DatabaseError(self._fault) from None
+        finally:
+            deadline.cancel()
 
     def submit(self, work: Callable[[D], object]) -> bool:
         """Never waits or raises. Work that fails is not tried again. False if too much is waiting already."""
         with suppress(DatabaseError):
-            self._queue(work)
+            self._queue(work, None)
             return True
         return False
 
-    def _queue(self, work: Callable[[D], T]) -> Future[T]:
-        future: Future[T] = Future()
+    def _queue(self, work: Callable[[D], T], reply: asyncio.Future[T] | None) -> None:
         with self._guard:
             if self._unfinished >= MAX_WAITING:
                 raise DatabaseError(f"{self._place} cannot keep up")
@@ -84,13 +89,12 @@ class Background(Generic[D]):
                     raise DatabaseError(f"{self._place} cannot be used: {error}") from None
                 self._is_running = True
             self._unfinished += 1
-            self._waiting.put((work, future))
-        return future
+            self._waiting.put((work, reply))
 
     def _serve(self) -> None:
         while True:
             try:
-                work, future = self._waiting.get(timeout=RETRY_SECONDS)
+                work, reply = self._waiting.get(timeout=RETRY_SECONDS)
             except queue.Empty:
                 if self._fault:
                     with suppress(Exception):
@@ -98,14 +102,21 @@ class Background(Generic[D]):
                 if time.monotonic() - self._last_asked > IDLE_SECONDS and self._retire():
                     return
                 continue
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(self._attempt(work))
-                except Exception as error:
-                    future.set_exception(error)
+            if not (reply and reply.done()):
+                self._answer(work, reply)
             with self._guard:
                 self._unfinished -= 1
             self._last_asked = time.monotonic()
+
+    def _answer(self, work: Callable[[D], T], reply: asyncio.Future[T] | None) -> None:
+        result = failure = None
+        try:
+            result = self._attempt(work)
+        except Exception as error:
+            failure = error
+        if reply:
+            with suppress(RuntimeError):  # The loop has ended.
+                reply.get_loop().call_soon_threadsafe(_settle, reply, result, failure)
 
     def _attempt(self, work: Callable[[D], T]) -> T:
         started = time.monotonic()
@@ -136,6 +147,15 @@ class Background(Generic[D]):
             self._is_running, self._fault = False, ""
         self._alarm.clear()  # Nobody would see the trouble end. The next call finds out.
         return True
+
+
+def _settle(reply: asyncio.Future[Any], result: object, failure: Exception | None) -> None:
+    if reply.done():
+        return
+    if failure:
+        reply.set_exception(failure)
+    else:
+        reply.set_result(result)
 
 
 async def finish_all(seconds: float) -> None:

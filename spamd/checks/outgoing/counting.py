@@ -58,6 +58,8 @@ class Ledgers:
             except DatabaseError:
                 return []
 
+        if len(self._ledgers) == 1:  # It needs no task of its own.
+            return await ask(*self._ledgers[0])
         return [answer for each in await asyncio.gather(*[ask(*pair) for pair in self._ledgers]) for answer in each]
 
 
