@@ -8,7 +8,7 @@ import re
 import string
 from collections.abc import Sequence
 from enum import IntEnum
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from spamd.message.folding import fold
 from spamd.message.model import Message
 
 FEATURE_VERSION = 6
+BATCH = 8  # The arrays of more messages than this outgrow the CPU's cache.
 SLOT_BITS = 21
 KIND_BITS = np.array(32 - SLOT_BITS, np.uint32)  # numpy takes arrays as operands sooner than it takes numbers.
 KIND_MASK = np.array(2 ** (32 - SLOT_BITS) - 1, np.uint32)
@@ -97,53 +98,76 @@ _SHAPES = bytes.maketrans(
 )
 _DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)
 
-# The sections of the buffer that `extract` hashes, in order. A word is another feature in each, except within the text.
+# A message's sections in the buffer that is hashed. A word is another feature in each, except within the text.
 _TEXT_PARTS = [part for part in Part if part > Part.SUBJECT]
-_SECTIONS = np.array(
-    [
-        *_HEADERS.values(),
-        *(Part.ROUTINE_HEADER, Part.ROUTINE_HEADER, Part.STRUCTURE, Part.AUTHOR),
-        *(Part.STRUCTURE, Part.HEADER, Part.LINKS, Part.RULES, Part.SUBJECT),
-        *_TEXT_PARTS,
-    ],
-    np.uint32,
-)
-_TEXT_SECTION = len(_SECTIONS) - len(_TEXT_PARTS)
-_SALTS = (np.arange(len(_SECTIONS)).clip(max=_TEXT_SECTION) + 1).astype(np.uint32) * np.uint32(0x632BE5AB)
+_SECTION_PARTS = [
+    *_HEADERS.values(),
+    *(Part.ROUTINE_HEADER, Part.ROUTINE_HEADER, Part.STRUCTURE, Part.AUTHOR),
+    *(Part.STRUCTURE, Part.HEADER, Part.LINKS, Part.RULES, Part.SUBJECT),
+    *_TEXT_PARTS,
+]
+_SECTIONS = len(_SECTION_PARTS)
+_TEXT_SECTION = _SECTIONS - len(_TEXT_PARTS)
+_PARTS = np.array(_SECTION_PARTS * BATCH, np.uint32)
+_SALTS = np.tile(np.arange(_SECTIONS, dtype=np.uint32).clip(max=_TEXT_SECTION) + 1, BATCH) * np.uint32(0x632BE5AB)
 _GRAM_KINDS = np.uint32(Form.GRAM) + np.repeat(
     np.array([Part.SUBJECT, Part.FIRST_LINES, Part.OPENING], np.uint32),
     [_MAX_SUBJECT_BYTES, _FIRST_LINES_END, _OPENING_END - _FIRST_LINES_END],
 )
-_SEPARATORS_BEFORE = np.arange(1, len(_SECTIONS)).clip(max=_TEXT_SECTION)
 _MIX, _MIX_PAIR, _MIX_SLOT, _HALF, _PAIR, _SLOT_MASK = (
     np.array(number, np.uint32) for number in (0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 15, Form.PAIR, ~KIND_MASK)
 )
 
 
 def extract(message: Message, evidence: Sequence[Finding]) -> Features:
-    subject = message.folded_subject[:_MAX_SUBJECT_BYTES]
-    text = message.folded_text
-    if len(text) > MAX_TEXT_BYTES:
-        text = text[: MAX_TEXT_BYTES - _FOOT_BYTES] + b" " + text[-_FOOT_BYTES:]
-    rules = " ".join(sorted([finding.name for finding in evidence])).replace("_", "")
-    sections = [*_header_sections(message), *_body_sections(message), _listed(rules), subject, text]
+    return extract_all([message], [evidence])[0]
 
-    bounds = list(accumulate(map(len, sections[:-1])))
-    start = bounds[-1]
-    late, end = start + _EARLY_TEXT_END, start + len(text)
-    bounds += start + _FIRST_LINES_END, start + _OPENING_END, late
-    bounds += max(end - _LAST_PARAGRAPHS, late), max(end - _LAST_LINES, late)
+
+def extract_all(messages: Sequence[Message], evidence: Sequence[Sequence[Finding]]) -> list[Features]:
+    """Of up to BATCH messages, which share each call into numpy."""
+    sections: list[bytes] = []
+    bounds, openings = [0], []
+    for message, findings in zip(messages, evidence, strict=True):
+        subject, text = message.folded_subject[:_MAX_SUBJECT_BYTES], _shortened(message.folded_text)
+        rules = " ".join(sorted([finding.name for finding in findings])).replace("_", "")
+        head = [*_header_sections(message), *_body_sections(message), _listed(rules), subject]
+        bounds += accumulate([len(section) + 1 for section in head], initial=bounds.pop())
+        start = bounds[-1]
+        bounds += [start + end for end in _text_ends(len(text) + 1)]
+        sections += *head, text
+        # Runs of bytes catch what words miss: inflections, misspellings and words run together or broken up.
+        openings.append(b" ".join((b"", subject, text[:_OPENING_END], b"")))
+
     starts, tokens = hash_tokens(b" ".join(sections))
-    section = (_SEPARATORS_BEFORE + bounds).searchsorted(starts, "right")
-    parts = _SECTIONS.take(section)
+    firsts = starts.searchsorted(bounds)
+    counts = firsts[1:] - firsts[:-1]
+    parts = _PARTS[: len(counts)].repeat(counts)
+    tokens, pairs = _tokens_and_pairs(tokens + _SALTS[: len(counts)].repeat(counts))
+    tokens |= parts
+    pairs |= parts[1:] + _PAIR
+    runs = b"".join(openings).translate(_DIGITS_ALIKE)
+    grams = _slotted(np.ndarray(len(runs) - 3, "<u4", runs, strides=1))
 
-    # Runs of bytes catch what words miss: inflections, misspellings and words run together or broken up.
-    opening = b" ".join((b"", subject, text[:_OPENING_END], b"")).translate(_DIGITS_ALIKE)
-    grams = np.ndarray(len(opening) - 3, "<u4", opening, strides=1)
-    gram_kinds = _GRAM_KINDS[_MAX_SUBJECT_BYTES - len(subject) :][: len(grams)]
+    found, at = [], 0
+    for message, opening, (first, end) in zip(messages, openings, pairwise(firsts[::_SECTIONS].tolist()), strict=True):
+        kinds = _GRAM_KINDS[max(_MAX_SUBJECT_BYTES - len(message.folded_subject), 0) :][: len(opening) - 3]
+        own_grams = grams[at : at + len(kinds)] | kinds
+        at += len(opening)
+        found.append(_one_a_slot(np.concatenate((tokens[first:end], pairs[first : end - 1], own_grams))))
+    return found
 
-    features = _slotted(tokens + _SALTS.take(section), grams)
-    features |= np.concatenate((parts, parts[1:] + _PAIR, gram_kinds))
+
+def _shortened(text: bytes) -> bytes:
+    return text if len(text) <= MAX_TEXT_BYTES else text[: MAX_TEXT_BYTES - _FOOT_BYTES] + b" " + text[-_FOOT_BYTES:]
+
+
+def _text_ends(size: int) -> list[int]:
+    """Where each part of a text ends. `size` counts the space that follows it."""
+    late = [max(size - 1 - last, _EARLY_TEXT_END) for last in (_LAST_PARAGRAPHS, _LAST_LINES)]
+    return [end if end < size else size for end in (_FIRST_LINES_END, _OPENING_END, _EARLY_TEXT_END, *late, size)]
+
+
+def _one_a_slot(features: Features) -> Features:
     features.sort()
     is_first = np.empty(len(features), bool)
     is_first[0] = True
@@ -163,15 +187,18 @@ def word_features(folded: bytes) -> NDArray[np.uint32]:
     """The tokens and pairs that this word gives in a subject or a text, without their kinds."""
     tokens = hash_tokens(folded)[1]
     salts = _SALTS[_TEXT_SECTION - 1 : _TEXT_SECTION + 1]
-    return np.concatenate([_slotted(tokens + salt, tokens[:0]) for salt in salts])
+    return np.concatenate([features for salt in salts for features in _tokens_and_pairs(tokens + salt)])
 
 
-def _slotted(tokens: NDArray[np.uint32], grams: NDArray[np.uint32]) -> Features:
-    """Tokens, then their pairs, then grams, with no kinds yet."""
-    tokens *= _MIX
-    tokens ^= tokens >> _HALF
-    features = np.concatenate((tokens, tokens[:-1] * _MIX_PAIR + tokens[1:], grams))
-    features *= _MIX_SLOT
+def _tokens_and_pairs(salted: NDArray[np.uint32]) -> tuple[Features, Features]:
+    salted *= _MIX
+    salted ^= salted >> _HALF
+    return _slotted(salted), _slotted(salted[:-1] * _MIX_PAIR + salted[1:])
+
+
+def _slotted(hashes: NDArray[np.uint32]) -> Features:
+    """With no kinds yet."""
+    features = hashes * _MIX_SLOT
     features &= _SLOT_MASK
     return features
 

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.classify.calibration import MIN_SAMPLES, calibrate
-from spamd.classify.features import Features, slots_of
+from spamd.classify.features import BATCH, Features, slots_of
 from spamd.classify.model import Fingerprints, Model, Score
 from spamd.classify.precedents import fingerprint
-from spamd.classify.scoring import BATCH, Reading, Table, count, empty_table
+from spamd.classify.scoring import Reading, Table, count, empty_table
 from spamd.classify.starter import Starter
 
 Weight = Literal["weak", "normal", "decisive"]

@@ -20,10 +20,10 @@ from spamd.classify.calibration import (
     to_points,
 )
 from spamd.classify.explaining import telling_words
-from spamd.classify.features import FEATURE_VERSION, Features, extract
+from spamd.classify.features import BATCH, FEATURE_VERSION, Features, extract, extract_all
 from spamd.classify.personal import Personal
 from spamd.classify.precedents import Precedent, Precedents, Ruling
-from spamd.classify.scoring import BATCH, TABLE_SHAPE, Knowledge, Reading, Table, empty_table, read
+from spamd.classify.scoring import TABLE_SHAPE, Knowledge, Reading, Table, empty_table, read
 from spamd.classify.starter import Starter, shipped_starter
 from spamd.config import Config
 from spamd.errors import SpamdError
@@ -131,10 +131,9 @@ class Model:
     def findings_all(self, messages: Sequence[Message], evidence: Sequence[Sequence[Finding]]) -> list[list[Finding]]:
         if self._is_silent:
             return [[] for _ in messages]
-        features = list(map(extract, messages, evidence))
         findings: list[list[Finding]] = []
-        for start in range(0, len(features), BATCH):
-            batch = features[start : start + BATCH]
+        for start in range(0, len(messages), BATCH):
+            batch = extract_all(messages[start : start + BATCH], evidence[start : start + BATCH])
             findings += map(self._findings, batch, self.read_all(batch))
         return findings
 

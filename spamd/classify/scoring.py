@@ -39,8 +39,6 @@ _CLEARLY_SPAM, _DOUBT = 0.7, 6.0  # Unless a view finds a message clearly spam, 
 _STARTER_FADE = 0.6  # Against the site's whole say, the starter's margin loses this much.
 _AGREEMENT = 0.8
 
-BATCH = 8  # The arrays of more messages than this outgrow the CPU's cache.
-
 _ONE = np.array(1, np.float32)
 # The rows of a message's terms, which are summed for each view.
 _STARTER, _STARTER_SQUARES, _ODDS, _WEIGHTED, _ODDS_SQUARES, _INPUT_SQUARES, _SIZE, _NEW = range(8)

@@ -8,7 +8,7 @@ import string
 import numpy as np
 from numpy.typing import NDArray
 
-MAX_BYTES = 2**14
+MAX_BYTES = 2**17
 
 _WORD_BYTES = (string.ascii_letters + string.digits).encode() + bytes(range(128, 256))
 _BLANK, _LETTER, _MARK = 0, 1, 2
