@@ -87,7 +87,7 @@ class Scanner:
         audiences = {recipient: self._audience(recipient, evidence) for recipient in envelope.recipients or [""]}
         await pause()
         matches = await self._weigher.weigh(evidence, {EVERYONE, *audiences.values()}, host)
-        for audience in matches if message.places else ():
+        for audience in set(audiences.values()) if message.places else ():
             self._weigher.name_places(evidence, audience, matches[audience])
         if self.model:
             await self._questions.join(

@@ -20,6 +20,7 @@ from spamd.sandbox.helpers import HelperFailed
 from spamd.scan import helping
 from spamd.scan.host import Host
 from spamd.scan.policy import Evidence
+from spamd.scan.steps import pause, run_alone
 
 # Shares of `limits.scan_seconds`. Each step has its own, so that a slow one cannot starve the others. The search has
 # all of it, since the opening must be judged, and its text is bounded.
@@ -43,10 +44,11 @@ class Weigher:
         self._rules = rules
         self._seconds = config.limits.scan_seconds
         self._site_traits = site_traits(config)
+        self._counted_once = {name for name in rules.sources.builtin if not rules.rules[name].action}
 
     async def weigh(self, evidence: Evidence, audiences: Iterable[Audience], host: Host) -> dict[Audience, Matches]:
         message = evidence.message
-        results = self._match(message, evidence, audiences)
+        results = await self._match(message, evidence, audiences)
         for matches in results.values():
             if may_add_up(message, matches.findings) and not message.fault and _text_bytes(message) <= MAX_DIGEST_BYTES:
                 matches.findings = await self._count_once(message, matches.findings, host)
@@ -61,7 +63,8 @@ class Weigher:
         for place, view in views(evidence.message):
             if not unplaced:
                 return
-            held = matches if view is evidence.message else self._match(view, evidence, [audience])[audience]
+            is_whole = view is evidence.message
+            held = matches if is_whole else run_alone(self._match(view, evidence, [audience]))[audience]
             if held.fault:
                 return
             here = unplaced.intersection([finding.name for finding in held.findings])
@@ -71,7 +74,9 @@ class Weigher:
                 for each in matches.findings
             ]
 
-    def _match(self, message: Message, evidence: Evidence, audiences: Iterable[Audience]) -> dict[Audience, Matches]:
+    async def _match(
+        self, message: Message, evidence: Evidence, audiences: Iterable[Audience]
+    ) -> dict[Audience, Matches]:
         hits: Hits = dict(message.hits_past_cut)
         traits = evidence.report.traits | ({"outgoing": True} if evidence.envelope.outgoing else {})
 
@@ -82,6 +87,7 @@ class Weigher:
             run_regexes()
 
         search_fault = attempt(SEARCH_SHARE * self._seconds, look)
+        await pause()
         given: dict[Any, str | bool] = {**hits, **traits}
         results = {audience: Matches() for audience in audiences}
         for audience, matches in results.items():
@@ -90,7 +96,7 @@ class Weigher:
         return results
 
     async def _count_once(self, message: Message, findings: list[Finding], host: Host) -> list[Finding]:
-        names = {name for name in self._rules.sources.builtin if not self._rules.rules[name].action}
+        names = self._counted_once
         work = partial(_counted_once, message, findings, self._rules, names)
         is_short = _text_bytes(message) <= host.text_bytes
         if is_short and (counted := helping.here(message.raw, work, host, self._seconds)) is not None:
