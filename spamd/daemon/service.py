@@ -16,6 +16,7 @@ from spamd.checks.check import Objection, Report
 from spamd.checks.registry import build_checks
 from spamd.checks.runner import Runner
 from spamd.config import Config
+from spamd.daemon.gathering import Gathering
 from spamd.daemon.learning import Learner
 from spamd.daemon.log import log_message
 from spamd.frontends.service import Scan
@@ -68,6 +69,7 @@ class WorkerService:
         self.counters = counters or Counters(workers=1)
         self.recorder = Recorder(lambda: self.config, self.counters)
         self._learner = Learner()
+        self._gathering = Gathering()
         self._host = _LoopHost(scanner.config)
 
     @property
@@ -102,6 +104,7 @@ class WorkerService:
 
     async def scan(self, raw: bytes, envelope: Envelope, *, trial: bool = False) -> list[Scan]:
         """A trial leaves nothing in the checks' memory."""
+        await self._gathering.join()
         started = time.perf_counter()
         scanner, host = self.scanner, self._host
         try:
