@@ -8,7 +8,7 @@ from benchmarks.drills.doors import DOORS, exchange, findings_in, is_delivered, 
 from benchmarks.drills.meter import MB, PeakMemory, cpu_seconds, machine_cpu_seconds
 from benchmarks.drills.shapes import ENCODINGS, HEADER_SHAPES, RULES, SHAPES, missed
 
-SIZES = (25 * MB, 250_000)  # The second is the most that a worker scans on its event loop.
+SIZES = (25 * MB, 500_000)  # The second is the most that a worker scans on its event loop.
 MAX_SECONDS, MAX_MEMORY = 2.0, 400 * MB
 BUSY = 0.85
 """With the cores in use for more than this share of the time, the daemon had to wait for one, and CPU time counts."""

@@ -45,7 +45,7 @@ _huge_lane = ThreadPoolExecutor(MAX_HUGE_HELPED, "helped-huge")
 class _LoopHost(Host):
     """An event loop, which no message may hold for long."""
 
-    text_bytes = 2**18
+    text_bytes = 2**19  # Long newsletters have that much markup.
     slice_seconds = 0.05
 
     def __init__(self, config: Config) -> None:

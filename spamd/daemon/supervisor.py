@@ -11,8 +11,10 @@ import signal
 import time
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
+from spamd.base import heap
 from spamd.base.printable import printable
 from spamd.daemon.channel import Channel
 from spamd.daemon.listeners import Entrance, open_entrances
@@ -62,7 +64,10 @@ class Supervisor:
         signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
         for number in (*_STOP_SIGNALS, signal.SIGHUP):
             signal.signal(number, lambda *_: None)
+        if self._reloader.scanner.config.dns.enabled:
+            import_module("spamd.checks.senders.online")  # Now, so that the workers share its 12 MB.
         gc.collect()
+        heap.trim()
         gc.freeze()  # A collection writes to every object, which would end the sharing of its page.
         try:
             self._pool.start()

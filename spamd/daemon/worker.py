@@ -4,16 +4,18 @@ A fault of its own ends it, and the supervisor forks another.
 """
 
 import asyncio
-import ctypes
+import gc
 import logging
 import os
 import signal
 import sys
 import threading
+import time
 from pathlib import Path
 
 import uvloop
 
+from spamd.base import heap
 from spamd.classify.model import MODEL_FILE
 from spamd.daemon import snapshot
 from spamd.daemon.channel import ALIVE, FAILED, LOAD_MODEL, LOAD_SETTINGS, LOADED, Channel, Packet
@@ -31,14 +33,8 @@ HEARTBEAT_SECONDS = 1.0
 DRAIN_SECONDS = 100.0  # As long as Postfix waits for a proxy's reply.
 # While a reload runs on its thread, the loop waits this long each time it needs the GIL back. The default is 5 ms.
 _SWITCH_SECONDS = 0.0001
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # mallopt(3)
-
-
-def _give_back_large_buffers() -> None:
-    """Left to itself, glibc keeps freed blocks of up to 32 MB, and one large message adds to the next one's peak."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, 2**22)
-        mallopt(_M_TRIM_THRESHOLD, 2**23)
+_QUIET_CPU_SECONDS = 0.1  # Between two heartbeats.
+_OBJECTS_A_COLLECTION = 10_000  # At Python's default, each group of messages sets off several that find nothing.
 
 
 class Worker:
@@ -60,7 +56,8 @@ class Worker:
 
     def run(self) -> None:
         sys.setswitchinterval(_SWITCH_SECONDS)
-        _give_back_large_buffers()
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
+        heap.keep_no_large_blocks()
         uvloop.run(self._serve())
         threading._shutdown()  # type: ignore[attr-defined]  # Lets writer threads finish, as a normal exit would.
 
@@ -92,10 +89,12 @@ class Worker:
         self._service.recorder.stop()
         await recording
 
-    def _beat(self) -> None:
+    def _beat(self, last_cpu_seconds: float = 0.0) -> None:
         self._service.counters.beat(outlet.dropped)
         self._channel.send(ALIVE)
-        asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, self._beat)
+        if time.thread_time() - last_cpu_seconds < _QUIET_CPU_SECONDS:
+            heap.trim()
+        asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, self._beat, time.thread_time())
 
     def _take_order(self) -> None:
         if not (packet := self._channel.receive()):

@@ -69,8 +69,8 @@ class Parts:
 
     def __init__(self, raw: bytes, text_bytes: int | None = None) -> None:
         """With `text_bytes`, no more text than that is decoded."""
-        self.is_whole = True
-        """False if `text_bytes` left some text out."""
+        self.text_size = 0
+        """In bytes, with what `text_bytes` left out."""
         self.texts: list[TextPart] = []
         self.attachments: list[Attachment] = []
         self.heads: list[bytes] = []
@@ -228,10 +228,9 @@ class Parts:
             yield match
 
     def _within_allowance(self, text: bytes | memoryview) -> bytes:
-        self.is_whole &= len(text) <= self._text_bytes
-        text = bytes(text[: self._text_bytes])
-        self._text_bytes -= len(text)
-        return text
+        allowed = max(self._text_bytes - self.text_size, 0)
+        self.text_size += len(text)
+        return bytes(text[:allowed])
 
     def _forwarded(self, part: _Leaf, depth: int, shown: bool) -> None:
         raw, start, end, _, options, _, encoding = part

@@ -5,9 +5,8 @@ OSError means that no helper or reader could start.
 """
 
 from collections import defaultdict
-from functools import cache
-from hashlib import blake2b
-from typing import TYPE_CHECKING, cast
+from hashlib import sha256
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -15,14 +14,14 @@ from spamd.errors import SpamdError
 from spamd.message.folding import fold
 from spamd.message.links import MAX_LINKS
 from spamd.message.model import Attachment, Closed, Message, Place
-from spamd.sandbox.helpers import Allowance, HelperFailed, Helpers
-from spamd.sandbox.readers.found import File, Sent
+from spamd.sandbox.helpers import Allowance, HelperFailed, confined
+from spamd.sandbox.readers.found import File
 
 if TYPE_CHECKING:
     from spamd.config import Config
 
 CPU_SECONDS_A_BYTE = 0.1 / 2**20  # On top of the allowance. bzip2 and LZMA take nearly that.
-ALLOWANCE = Allowance(cpu_seconds=1.5, seconds=30.0, memory_bytes=220 * 2**20)
+ALLOWANCE = Allowance(cpu_seconds=1.5, seconds=60.0, memory_bytes=220 * 2**20)
 MAX_FAILURES = 3
 MAX_TEXT_CHARS = 2**18
 MAX_REMEMBERED_PICTURES = 4096
@@ -36,17 +35,14 @@ def has_closed_attachments(message: Message) -> bool:
 
 
 def open_attachments(message: Message) -> Message:
-    closed, sent, digests = [], [], []
+    closed, digests = [], []
     for each in message.closed:
-        body = cast(bytes, each.body(memoryview(message.raw)))  # A view is sent as bytes are, and needs no copy.
-        digest = blake2b(body, digest_size=16).digest() if each.is_picture else b""
+        digest = sha256(each.body(memoryview(message.raw))).digest() if each.is_picture else b""
         if digest not in _plain_pictures:
-            name = "" if each.attachment is None else message.attachments[each.attachment].name
             closed.append(each)
-            sent.append(Sent(name, each.claimed_type, each.charset, each.encoding, body))
             digests.append(digest)
     joined = _Joined(message)
-    for each, digest, files in zip(closed, digests, _open(sent), strict=True):
+    for each, digest, files in zip(closed, digests, _open(message, closed), strict=True):
         joined.add(each, files)
         if digest and files[0].is_searched and not files[0].links:
             if len(_plain_pictures) >= MAX_REMEMBERED_PICTURES:
@@ -62,8 +58,8 @@ def sandbox_problem(config: "Config") -> str | None:
 
     folder = next(path for path in (config.state_dir.absolute(), *config.state_dir.absolute().parents) if path.exists())
     try:
-        found = _helpers().call(breaches, str(folder), allowance=ALLOWANCE)
-        _helpers().call(load_all, allowance=ALLOWANCE._replace(cpu_seconds=20))
+        found = confined.call(breaches, str(folder), allowance=ALLOWANCE)
+        confined.call(load_all, allowance=ALLOWANCE._replace(cpu_seconds=20))
     except (OSError, HelperFailed, SpamdError) as error:
         return f"attachment readers cannot start: {error}"
     if not found:
@@ -74,27 +70,23 @@ def sandbox_problem(config: "Config") -> str | None:
     )
 
 
-@cache
-def _helpers() -> Helpers:
-    from spamd.sandbox.confinement import confine
-
-    return Helpers(most=2, setup=confine)
-
-
-def _open(sent: list[Sent]) -> list[dict[int, File]]:
+def _open(message: Message, closed: list[Closed]) -> list[dict[int, File]]:
     """For each attachment, its files by number. It is number 0 itself."""
-    from spamd.sandbox.readers.walk import open_files
+    from spamd.sandbox.readers.walk import open_closed
 
-    found = [{0: File(position, marks={"unlisted"})} for position in range(len(sent))]
-    pending = list(range(len(sent)))
+    named = [("" if each.attachment is None else message.attachments[each.attachment].name, each) for each in closed]
+    found = [{0: File(position, marks={"unlisted"})} for position in range(len(closed))]
+    pending = list(range(len(closed)))
     for _ in range(MAX_FAILURES):
         if not pending:
             break
         busy = pending[0]
-        size = sum(len(sent[each].body) for each in pending)
+        size = sum(closed[each].end - closed[each].start for each in pending)
         allowance = ALLOWANCE._replace(cpu_seconds=ALLOWANCE.cpu_seconds + size * CPU_SECONDS_A_BYTE)
         try:
-            for file in _helpers().stream(open_files, [sent[each] for each in pending], allowance=allowance):
+            for file in confined.stream(
+                open_closed, [named[each] for each in pending], message.raw, allowance=allowance
+            ):
                 busy = pending[file.attachment % len(pending)]
                 found[busy][file.number] = file
             break

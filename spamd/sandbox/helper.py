@@ -13,7 +13,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pkgutil import resolve_name
 from types import GeneratorType
+from typing import NamedTuple
 
+from spamd.base import heap
 from spamd.base.faults import describe_error
 from spamd.errors import SpamdError
 from spamd.sandbox import helper_wire as wire
@@ -21,7 +23,12 @@ from spamd.sandbox import plain
 
 IDLE_SECONDS = 30.0
 TRANSFER_SECONDS = 60.0
-MAX_GROWTH_BYTES = 64 * 2**20  # A helper that a call has made larger leaves, so that the memory is given back.
+MAX_IDLE_BYTES = 64 * 2**20  # Of its own pages. A helper that a call has left larger ends, to give them back.
+
+
+class _Memory(NamedTuple):
+    reserved: int
+    private: int
 
 
 class _Helper:
@@ -31,10 +38,10 @@ class _Helper:
         self._memory_limits = resource.getrlimit(resource.RLIMIT_DATA)
 
     def serve(self) -> None:
-        most_bytes = self._held_bytes() + MAX_GROWTH_BYTES
         with suppress(EOFError, OSError):
-            while self._held_bytes() <= most_bytes:
+            while self._memory().private <= MAX_IDLE_BYTES:
                 self._serve_call(wire.receive(self._parent, time.monotonic() + IDLE_SECONDS)[1])
+                heap.trim()
 
     def _serve_call(self, call: bytearray) -> None:
         name, count, allowance = plain.decode(call, tuple[str, int, wire.Allowance])
@@ -60,14 +67,15 @@ class _Helper:
     def _limit(self, allowance: wire.Allowance | None) -> None:
         soft, hard = self._memory_limits
         if allowance and soft == resource.RLIM_INFINITY:
-            soft = self._held_bytes() + allowance.memory_bytes
+            soft = self._memory().reserved + allowance.memory_bytes
         resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
         signal.setitimer(signal.ITIMER_PROF, allowance.cpu_seconds if allowance else 0)
         # The parent ends it sooner, unless the parent has died.
         signal.setitimer(signal.ITIMER_REAL, allowance.seconds + 1 if allowance else 0)
 
-    def _held_bytes(self) -> int:
-        return int(os.pread(self._statm, 200, 0).split()[5]) * resource.getpagesize()
+    def _memory(self) -> _Memory:
+        _, resident, shared, _, _, data, _ = map(int, os.pread(self._statm, 200, 0).split())  # proc_pid_statm(5)
+        return _Memory(data * resource.getpagesize(), (resident - shared) * resource.getpagesize())
 
 
 @contextmanager
@@ -82,6 +90,7 @@ def uncounted() -> Iterator[None]:
 
 def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold other people's mail.
+    heap.keep_no_large_blocks()
     helper = _Helper(socket.socket(fileno=0))
     for setup in sys.argv[1:]:
         resolve_name(setup)()

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 START_SECONDS = 60.0
 EXIT_SECONDS = 5.0
-# Left to itself, glibc keeps freed blocks of up to 32 MB, and each copy of a large message adds to the peak.
-_SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": str(2**22), "MALLOC_TRIM_THRESHOLD_": str(2**23)}
 
 
 class _Launcher:
@@ -44,7 +42,7 @@ class _Launcher:
                         stdin=theirs.fileno(),
                         stdout=subprocess.DEVNULL,
                         stderr=subprocess.DEVNULL,  # Libraries would write pieces of mail there.
-                        env=os.environ | _SETTINGS | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)},
                         start_new_session=True,
                     )
                     on_failure.pop_all()

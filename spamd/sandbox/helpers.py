@@ -23,12 +23,13 @@ from spamd.sandbox import plain
 from spamd.sandbox.helper_starting import START_SECONDS, Started
 from spamd.sandbox.helper_wire import Allowance
 
-__all__ = ["Allowance", "HelperFailed", "Helpers"]
+__all__ = ["Allowance", "HelperFailed", "Helpers", "confined"]
 
 T = TypeVar("T")
 
 PATIENCE_SECONDS = 0.5
 """How long a call waits for a busy helper. Starting another takes nearly that long, and much memory."""
+NICENESS = 10
 
 
 class HelperFailed(Exception):
@@ -127,3 +128,14 @@ class _Process:
 
 def _name(function: Callable[..., object]) -> str:
     return f"{function.__module__}:{function.__qualname__}"
+
+
+def _confine() -> None:
+    from spamd.sandbox.confinement import confine
+
+    os.nice(NICENESS)  # It gives way to the worker's small mail.
+    confine()
+
+
+confined = Helpers(most=4, setup=_confine)
+"""Those that read mail: attachments, and messages that are large or slow."""

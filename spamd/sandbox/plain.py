@@ -37,4 +37,6 @@ def encode(value: object) -> bytes:
 
 def decode(data: bytes | bytearray, kind: Any) -> Any:
     """Raises msgspec.DecodeError if it is not of that kind."""
-    return bytes(data) if kind is bytes else msgspec.msgpack.decode(data, type=kind, dec_hook=_from_plain)
+    if kind in (bytes, bytearray):
+        return data if isinstance(data, kind) else kind(data)
+    return msgspec.msgpack.decode(data, type=kind, dec_hook=_from_plain)

@@ -1,6 +1,5 @@
 """Where a step that parses mail runs: in this process if that is quick and safe, and otherwise in a helper."""
 
-import os
 from collections.abc import Callable
 from functools import lru_cache
 from typing import TypeVar
@@ -9,7 +8,7 @@ from spamd.base.timelimit import can_limit, within
 from spamd.rules.ruleset import RuleSet
 from spamd.rules.schema import Rule
 from spamd.sandbox import plain
-from spamd.sandbox.helpers import Allowance, Helpers
+from spamd.sandbox.helpers import Allowance
 from spamd.scan.host import Host
 from spamd.scan.suspects import Suspicion
 
@@ -20,15 +19,6 @@ PARSING_SHARE = 0.5  # Of `limits.scan_seconds`.
 SPARE_CPU_SECONDS = 0.2
 WAIT_SECONDS = 30.0  # For a busy machine, on top of the CPU time.
 MEMORY_BYTES, MEMORY_PER_BYTE = 100 * 2**20, 7
-NICENESS = 10
-
-
-def _give_way() -> None:
-    """To the worker's small mail."""
-    os.nice(NICENESS)
-
-
-helpers = Helpers(most=4, setup=_give_way)
 
 
 def here(raw: bytes, work: Callable[[], T], host: Host, seconds: float) -> T | None:

@@ -9,6 +9,7 @@ from spamd.checks.check import Report
 from spamd.config import Config
 from spamd.message.envelope import Envelope
 from spamd.message.model import Message
+from spamd.scan.steps import Batch
 
 T = TypeVar("T")
 
@@ -42,6 +43,9 @@ class OnlineHost(Host):
         self._dns = dns
         checks = [senders.build(config, writes=False) if dns else None, antivirus.build(config) if viruses else None]
         self._runner = BlockingRunner([check for check in checks if check])
+        self._waiting: Batch[tuple[Message, Envelope, Report]] = Batch()
 
     async def examine(self, message: Message, envelope: Envelope) -> Report:
-        return self._runner.report(message, envelope, None if self._dns else await super().examine(message, envelope))
+        report = Report(client=envelope.client) if self._dns else await super().examine(message, envelope)
+        await self._waiting.join((message, envelope, report), self._runner.fill)
+        return report

@@ -19,7 +19,7 @@ from spamd.message.parse import message_of, parse
 from spamd.rules.ruleset import RuleSet
 from spamd.rules.search import Hits
 from spamd.sandbox.attachments import has_closed_attachments, open_attachments
-from spamd.sandbox.helpers import HelperFailed
+from spamd.sandbox.helpers import HelperFailed, confined
 from spamd.scan import helping
 from spamd.scan.host import Host
 
@@ -46,9 +46,9 @@ async def read(raw: bytes, rules: RuleSet, host: Host, seconds: float) -> Messag
 
 
 def _read_here(raw: bytes, host: Host) -> Message | None:
-    if not (parts := Parts(raw, host.text_bytes)).is_whole:
+    if len(raw) > host.text_bytes and Parts(raw, 0).text_size > host.text_bytes:
         return None
-    message = message_of(raw, parts)
+    message = parse(raw)
     return message if _chars(message) <= SEARCHABLE_CHARS else None
 
 
@@ -62,7 +62,7 @@ def _read_in_helper(raw: bytes, packed_rules: bytes, seconds: float) -> Message:
     message, hits, fault = None, {}, ""
     allowance = helping.allowance(raw, seconds)
     try:
-        for progress in helping.helpers.stream(_read_in_stages, raw, packed_rules, seconds, allowance=allowance):
+        for progress in confined.stream(_read_in_stages, raw, packed_rules, seconds, allowance=allowance):
             message, hits = progress.message or message, progress.hits
     except HelperFailed as error:
         fault = str(error)
@@ -86,7 +86,7 @@ def _read_in_stages(raw: bytes, packed_rules: bytes, seconds: float) -> Iterator
 
 def _read_up_to(raw: bytes, text_bytes: int | None) -> tuple[Message, bool]:
     parts = Parts(raw, text_bytes)
-    return message_of(raw, parts), parts.is_whole
+    return message_of(raw, parts), text_bytes is None or parts.text_size <= text_bytes
 
 
 def _chars(message: Message) -> int:

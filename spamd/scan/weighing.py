@@ -16,7 +16,7 @@ from spamd.rules.ruleset import Audience, Matches, RuleSet
 from spamd.rules.search import Hits
 from spamd.rules.traits.digests import counted_once, may_add_up
 from spamd.rules.traits.site import site_traits
-from spamd.sandbox.helpers import HelperFailed
+from spamd.sandbox.helpers import HelperFailed, confined
 from spamd.scan import helping
 from spamd.scan.host import Host
 from spamd.scan.policy import Evidence
@@ -104,7 +104,7 @@ class Weigher:
         arguments = message, findings, helping.pack_rules(self._rules), names
         allowance = helping.allowance(message.raw, self._seconds)
         try:
-            call = partial(helping.helpers.call, _counted_in_helper, *arguments, allowance=allowance)
+            call = partial(confined.call, _counted_in_helper, *arguments, allowance=allowance)
             return await host.offload(call, len(message.raw))
         except HelperFailed:
             return findings

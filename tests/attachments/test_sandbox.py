@@ -17,7 +17,7 @@ from tests.support import files
 @pytest.mark.parametrize("failure", ["crash", "loop"])
 def test_a_failure_costs_only_that_attachment(opened, monkeypatch, step, mark, failure):
     helpers = Helpers(setup=getattr(in_helper, f"break_{step}"))
-    monkeypatch.setattr(attachments, "_helpers", lambda: helpers)
+    monkeypatch.setattr(attachments, "confined", helpers)
     monkeypatch.setattr(attachments, "ALLOWANCE", attachments.ALLOWANCE._replace(cpu_seconds=0.5))
     packed = files.zipped({"a.exe": b"x"})
     message = opened({"a.pdf": files.pdf("first"), "b.pdf": b"%PDF-" + failure.encode(), "c.zip": packed})
@@ -26,7 +26,7 @@ def test_a_failure_costs_only_that_attachment(opened, monkeypatch, step, mark, f
 
 
 def test_no_helper_is_our_own_trouble(opened, monkeypatch):
-    monkeypatch.setattr(attachments, "_helpers", Helpers)
+    monkeypatch.setattr(attachments, "confined", Helpers())
     monkeypatch.setattr(sys, "executable", os.devnull)
     with pytest.raises(OSError):
         opened({"a.pdf": files.pdf()})
@@ -34,7 +34,7 @@ def test_no_helper_is_our_own_trouble(opened, monkeypatch):
 
 def test_a_missing_library_is_our_own_trouble(opened, monkeypatch):
     helpers = Helpers(setup=in_helper.hide_pdfium)
-    monkeypatch.setattr(attachments, "_helpers", lambda: helpers)
+    monkeypatch.setattr(attachments, "confined", helpers)
     with pytest.raises(OSError, match="pypdfium2"):
         opened({"a.zip": files.zipped({"a.pdf": files.pdf()})})
 
@@ -52,5 +52,5 @@ def test_a_confined_helper_only_computes(write_config):
 
 
 def test_doctor_is_told_when_nothing_confines(write_config, monkeypatch):
-    monkeypatch.setattr(attachments, "_helpers", Helpers)
+    monkeypatch.setattr(attachments, "confined", Helpers())
     assert "use the network and read the state folder" in attachments.sandbox_problem(load_config(write_config()))

@@ -14,7 +14,7 @@ from spamd.checks.runner import Runner
 from spamd.daemon.service import WorkerService
 from spamd.message.envelope import Envelope
 from spamd.sandbox.helpers import HelperFailed
-from spamd.scan import helping, reading
+from spamd.scan import reading
 from tests.support.tools import GTUBE, make_mail, require, require_root, run_spamd, wait_until
 
 FILLER = "Nothing to see here.\n" * 30_000
@@ -70,7 +70,7 @@ def test_when_even_the_opening_breaks_the_parser_it_is_read_as_plain_text(make_s
         raise HelperFailed("ended with signal 11")
 
     monkeypatch.setattr("spamd.message.html.Page.read", lambda *_: 1 / 0)
-    monkeypatch.setattr(helping.helpers, "stream", crash)
+    monkeypatch.setattr(reading.confined, "stream", crash)
     service = WorkerService(make_scanner(RULES + "blocklist: {senders: [bad.example]}"))
     raw = make_mail("<p>A meeting.", author="a@bad.example", content_type="text/html")
     assert names(service, raw) == ["BLOCKLISTED", "PAST_LIMIT", "MEETING", "SCAN_INCOMPLETE"]
@@ -94,7 +94,7 @@ def test_mail_that_a_helper_reads_is_checked_once_and_by_the_worker(make_scanner
         while True:
             time.thread_time()
 
-    monkeypatch.setattr(reading, "message_of", spin)
+    monkeypatch.setattr(reading, "parse", spin)
     service, check = WorkerService(make_scanner(RULES + "allowlist: {senders: alice@example.com}")), Counting()
     service._host.checks = Runner([check])
     assert names(service, make_mail(body)) == ["MEETING"]

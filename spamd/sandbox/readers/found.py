@@ -15,7 +15,7 @@ MAX_NAME_CHARS = 500
 
 
 class Sent(NamedTuple):
-    """An attachment on its way to the helper."""
+    """An attachment as it came."""
 
     name: str
     claimed_type: str

@@ -22,6 +22,7 @@ from spamd.message.filetypes import (
     may_show_code,
     real_type,
 )
+from spamd.message.model import Closed
 from spamd.message.transfer import decode_body
 from spamd.sandbox.readers.found import MAX_NAME_CHARS, Contents, File, Member, Sent, well_formed
 
@@ -57,6 +58,16 @@ class _Waiting(NamedTuple):
     step: Callable[[bytes, Contents], None]
     data: bytes
     charset: str
+
+
+def open_closed(files: list[tuple[str, Closed]], raw: bytearray) -> Iterator[File]:
+    """Each comes with its name. The message is sent whole, since cutting it up would hold up the parent."""
+    with memoryview(raw) as view:
+        sent = [
+            Sent(name, each.claimed_type, each.charset, each.encoding, bytes(each.body(view))) for name, each in files
+        ]
+    raw.clear()
+    yield from open_files(sent)
 
 
 def open_files(attachments: list[Sent]) -> Iterator[File]:
