@@ -120,11 +120,16 @@ _MIX, _MIX_PAIR, _MIX_SLOT, _HALF, _PAIR, _SLOT_MASK = (
 
 
 def extract(message: Message, evidence: Sequence[Finding]) -> Features:
-    return extract_all([message], [evidence])[0]
+    return _extract_batch([message], [evidence])[0]
 
 
 def extract_all(messages: Sequence[Message], evidence: Sequence[Sequence[Finding]]) -> list[Features]:
-    """Of up to BATCH messages, which share each call into numpy."""
+    batches = [slice(start, start + BATCH) for start in range(0, len(messages), BATCH)]
+    return [features for batch in batches for features in _extract_batch(messages[batch], evidence[batch])]
+
+
+def _extract_batch(messages: Sequence[Message], evidence: Sequence[Sequence[Finding]]) -> list[Features]:
+    """The messages share each call into numpy."""
     sections: list[bytes] = []
     bounds, openings = [0], []
     for message, findings in zip(messages, evidence, strict=True):

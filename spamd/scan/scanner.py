@@ -175,8 +175,14 @@ class Scanner:
 
     def evidence(self, message: Message, envelope: Envelope = NO_ENVELOPE) -> list[Finding]:
         """The findings that the model takes as features."""
-        evidence = run_alone(self._check(message, envelope, self._host))
-        return self._features(evidence, run_alone(self._weigher.weigh(evidence, [EVERYONE], self._host))[EVERYONE])
+        return run_alone(self._evidence(message, envelope))
+
+    def evidence_all(self, messages: Iterable[Message]) -> list[list[Finding]]:
+        return run_together([self._evidence(message, NO_ENVELOPE) for message in messages])
+
+    async def _evidence(self, message: Message, envelope: Envelope) -> list[Finding]:
+        evidence = await self._check(message, envelope, self._host)
+        return self._features(evidence, (await self._weigher.weigh(evidence, [EVERYONE], self._host))[EVERYONE])
 
     def telling_words(self, message: Message, envelope: Envelope = NO_ENVELOPE) -> list[tuple[str, float]]:
         """The words that weighed most with the model, strongest first. Those that speak for ham are negative."""

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from spamd.base.finding import Finding
-from spamd.classify.features import Features, extract
+from spamd.classify.features import Features, extract, extract_all
 from spamd.classify.learning import Given, Trained, train
 from spamd.classify.starter import Starter
 from spamd.config import Config
@@ -34,18 +34,21 @@ def rules_only(config: Config) -> Scanner:
 def examine(scanner: Scanner, message: Message, evidence: bytes | None = None) -> Example:
     """With `evidence` from an earlier Example of this message, the features are that one's."""
     if evidence is None:
-        return _example(message, scanner.evidence(message))
-    return _example(message, [Finding(name, score) for name, score in msgspec.msgpack.decode(evidence)])
+        findings = scanner.evidence(message)
+    else:
+        findings = [Finding(name, score) for name, score in msgspec.msgpack.decode(evidence)]
+    return _example(extract(message, findings), findings)
 
 
 def examine_all(scanner: Scanner, messages: Sequence[Message]) -> list[Example]:
     """Takes each step for all the messages in turn, which keeps it in the CPU's caches."""
-    return list(map(_example, messages, [scanner.evidence(message) for message in messages]))
+    findings = scanner.evidence_all(messages)
+    return list(map(_example, extract_all(messages, findings), findings))
 
 
-def _example(message: Message, findings: list[Finding]) -> Example:
+def _example(features: Features, findings: list[Finding]) -> Example:
     evidence = msgspec.msgpack.encode([(finding.name, finding.score) for finding in findings])
-    return Example(extract(message, findings), sum([finding.score for finding in findings], 0.0), evidence)
+    return Example(features, sum([finding.score for finding in findings], 0.0), evidence)
 
 
 def train_mixed(samples: Sequence[Given], version: int = 0, starter: Starter | None = None) -> Trained:
