@@ -62,6 +62,7 @@ def test_the_snippets_fit_the_installed_dovecot(tmp_path, monkeypatch, version, 
     monkeypatch.setenv("PATH", str(tmp_path))
     output = run_spamd("init", "postfix-lmtp", "--steps-only").stdout
     assert setting in output and ("dovecot/2.4/*.conf" in output) == version.startswith("2.4")
+    assert "sievec -c /etc/dovecot/dovecot.conf " in output
 
 
 def test_nothing_is_replaced_unless_told(tmp_path):

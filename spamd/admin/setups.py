@@ -87,7 +87,8 @@ def dovecot_commands(version: str) -> list[str]:
         "apt-get install dovecot-sieve spamc",
         f"cp -r {shipped} /etc/dovecot/ && chmod -R a+rX /etc/dovecot/spamd && chmod a+x /etc/dovecot/spamd/bin/*",
         f"install -m 644 {snippets}/*.conf /etc/dovecot/conf.d/",
-        "sievec /etc/dovecot/spamd && doveadm reload",
+        # Without -c, sievec asks the running Dovecot, which has not read the snippets yet.
+        "sievec -c /etc/dovecot/dovecot.conf /etc/dovecot/spamd && doveadm reload",
     ]
 
 
