@@ -18,7 +18,7 @@ proxy:
   relay: 127.0.0.1:10026 # Or lmtp:HOST:PORT, unix:PATH, maildir:PATH.
   mode: before-queue     # With Postfix's content_filter, use after-queue.
 
-# These are off until named.
+# Each of these is on once it has an address.
 # milter: {listen: 127.0.0.1:11332}
 # spamc: {listen: 127.0.0.1:7830}
 # console: {listen: 127.0.0.1:8025}

@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from spamd.admin.setups import SETUPS, example, starting_config, starting_rules
+from spamd.admin.setups import SETUPS, default_config, example, starting_rules
 from spamd.config import load_config
 from spamd.rules.loading import load_rules
 from spamd.scan.scanner import Scanner
@@ -76,7 +76,7 @@ def test_nothing_is_replaced_unless_told(tmp_path):
 
 
 def test_what_the_installation_wrote_is_replaced_but_only_once(tmp_path):
-    (tmp_path / "spamd.yaml").write_text(starting_config(SETUPS["postfix-before-queue"], True))
+    (tmp_path / "spamd.yaml").write_text(default_config())
     (tmp_path / "rules.yaml").write_text(starting_rules())
     run_spamd("init", "exim", "--config", tmp_path / "spamd.yaml")
     run_spamd("init", "postfix-milter", "--config", tmp_path / "spamd.yaml", status=1)

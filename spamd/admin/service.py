@@ -13,13 +13,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from spamd.admin.setups import SETUPS, UNITS, starting_config, starting_rules
-from spamd.base.files import write_atomically
+from spamd.admin.setups import UNITS, default_config, starting_rules
+from spamd.admin.writing import write_for_service
 from spamd.config import SYSTEM_CONFIG
 from spamd.config.root import SYSTEM_STATE
 from spamd.errors import SpamdError
+from spamd.store.folder import SERVICE_USER
 
-USER = "spamd-filter"
 STARTED_UNITS = ("spamd-filter.service", "spamd-filter-retrain.timer")
 LOCAL_UNITS = Path("/usr/local/lib/systemd/system")
 ADMINS_UNITS = Path("/etc/systemd/system")
@@ -65,43 +65,37 @@ def prepare(command: Path) -> None:
     try:
         run(command, "--version", user=user.pw_uid, group=user.pw_gid, extra_groups=[])
     except (SpamdError, PermissionError):
-        raise SpamdError(f"the user {USER} cannot run {command}; run: chmod -R a+rX {sys.prefix}") from None
+        raise SpamdError(f"the user {SERVICE_USER} cannot run {command}; run: chmod -R a+rX {sys.prefix}") from None
     if not SYSTEM_STATE.exists():
         SYSTEM_STATE.mkdir(0o700)
         os.chown(SYSTEM_STATE, user.pw_uid, user.pw_gid)
     rules = SYSTEM_CONFIG.with_name("rules.yaml")
-    texts = {SYSTEM_CONFIG: starting_config(SETUPS["postfix-before-queue"], True), rules: starting_rules()}
-    for path, text in texts.items():
+    for path, text in {SYSTEM_CONFIG: default_config(), rules: starting_rules()}.items():
         if not os.path.lexists(path):
-            _write(path, text)
+            write_for_service(path, text)
     _link(command)
     _retire_copied_units()
 
 
 def write_units(command: Path) -> None:
     for name in _FIRST_UNITS:
-        for link in ADMINS_UNITS.glob(f"*.wants/{name}"):  # It may still lead to a copy that has been retired.
-            if not link.exists():
+        for link in (folder / name for folder in ADMINS_UNITS.glob("*.wants")):
+            if link.is_symlink() and not link.exists():  # It leads to a copy that has been retired.
                 link.unlink()
                 link.symlink_to(LOCAL_UNITS / name)
         text = (UNITS / name).read_text(encoding="utf-8")
-        _write(LOCAL_UNITS / name, re.sub(r"(?m)^Environment=PATH=.*", f"Environment=PATH={command.parent}", text))
+        text = re.sub(r"(?m)^Environment=PATH=.*", f"Environment=PATH={command.parent}", text)
+        write_for_service(LOCAL_UNITS / name, text)
 
 
 def _user() -> pwd.struct_passwd:
     try:
-        return pwd.getpwnam(USER)
+        return pwd.getpwnam(SERVICE_USER)
     except KeyError:
         home = ("--home-dir", SYSTEM_STATE, "--no-create-home")
-        run("useradd", "--system", "--user-group", *home, "--shell", "/usr/sbin/nologin", USER)
-        print(f"Added the user {USER}")
-        return pwd.getpwnam(USER)
-
-
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, text.encode(), mode=0o644)
-    print(f"Wrote {path}")
+        run("useradd", "--system", "--user-group", *home, "--shell", "/usr/sbin/nologin", SERVICE_USER)
+        print(f"Added the user {SERVICE_USER}")
+        return pwd.getpwnam(SERVICE_USER)
 
 
 def _link(command: Path) -> None:

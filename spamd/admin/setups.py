@@ -92,9 +92,14 @@ def dovecot_commands(version: str) -> list[str]:
     ]
 
 
+def default_config() -> str:
+    """What an installation starts with. Its milter is off, since the site's old filter may be using that port."""
+    return re.sub(r"\A# Install as \S+ ", "# ", example("spamd.yaml"))
+
+
 def starting_config(setup: Setup, is_system: bool, own_domains: Sequence[str] = ()) -> str:
     """Anywhere but in the system's folder, the config keeps its state beside it."""
-    text = re.sub(r"\A# Install as \S+ ", "# ", example("spamd.yaml"))
+    text = default_config()
     if not is_system:
         text = re.sub(r"(?m)^state_dir: \S+", "state_dir: state", text)
     if own_domains:

@@ -9,6 +9,7 @@ from spamd.admin.setups import (
     DOVECOT_FOLDERS,
     SETUPS,
     Setup,
+    default_config,
     dovecot_commands,
     example,
     for_dovecot,
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         raise SpamdError(f"--own-domain: {error}") from None
     if not args.steps_only:
         config = starting_config(setup, path == SYSTEM_CONFIG, domains)
-        from_install = starting_config(SETUPS["postfix-before-queue"], True).encode(), starting_rules().encode()
+        from_install = default_config().encode(), starting_rules().encode()
         try:
             write_new_files({path: config, rules: starting_rules()}, args.force, from_install)
         except PermissionError:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from spamd.admin import service
 from spamd.errors import SpamdError
+from spamd.store.folder import SERVICE_USER
 
 _PACKAGED_UNIT = Path("/usr/lib/systemd/system/spamd-filter.service")
 
@@ -27,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     units = service.STARTED_UNITS
     if args.no_start or not Path("/run/systemd/system").is_dir():  # As sd_booted(3) tells.
         print(f"To start it under systemd, run: systemctl enable --now {' '.join(units)}")
-        print(f"Under another init system, have the user {service.USER} run: {command} serve")
+        print(f"Under another init system, have the user {SERVICE_USER} run: {command} serve")
         return 0
     service.run("systemctl", "daemon-reload")
     service.run("systemctl", "reenable", *units)

@@ -4,8 +4,7 @@ import argparse
 from collections.abc import Container
 from pathlib import Path
 
-from spamd.base.files import write_atomically
-from spamd.base.printable import printable
+from spamd.admin.writing import write_for_service
 from spamd.errors import SpamdError
 
 
@@ -14,21 +13,12 @@ def add_force_option(parser: argparse.ArgumentParser) -> None:
 
 
 def write_new_files(texts: dict[Path, str], force: bool, unedited: Container[bytes] = ()) -> None:
-    """The service runs as another user, so they are readable by all, whatever the umask.
-
-    A file with one of the `unedited` contents is replaced without `force`.
-    """
+    """A file with one of the `unedited` contents is replaced without `force`."""
     taken = [path for path in texts if path.is_symlink() or path.exists()]
     if not force and (existing := [str(path) for path in taken if not _is_among(path, unedited)]):
         raise SpamdError(f"nothing was written, since that would replace {' and '.join(existing)}; --force allows it")
     for path, text in texts.items():
-        for folder in reversed(path.parents):
-            if not folder.exists():
-                folder.mkdir()
-                folder.chmod(0o755)
-        write_atomically(path, text.encode())
-        path.chmod(0o644)
-        print(f"Wrote {printable(str(path))}")
+        write_for_service(path, text)
 
 
 def _is_among(path: Path, contents: Container[bytes]) -> bool:

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from spamd.admin import service
+from spamd.admin import service, writing
 from spamd.admin.setups import UNITS
 from spamd.config import load_config
 from spamd.errors import SpamdError
@@ -29,7 +29,7 @@ def system(tmp_path, monkeypatch):
         "LOCAL_UNITS": tmp_path / "local",
         "ADMINS_UNITS": tmp_path,
         "COMMAND_LINK": tmp_path / "spamd",
-        "USER": pwd.getpwuid(os.geteuid()).pw_name,
+        "SERVICE_USER": pwd.getpwuid(os.geteuid()).pw_name,
         "_SPAMASSASSINS": [tmp_path / "their-spamd"],
     }
     for name, value in places.items():
@@ -39,12 +39,31 @@ def system(tmp_path, monkeypatch):
 
 def test_it_sets_up_what_is_missing_and_keeps_the_rest(system):
     service.prepare(COMMAND)
-    assert load_config(system.SYSTEM_CONFIG).proxy.listen
+    config = load_config(system.SYSTEM_CONFIG)
+    assert config.proxy.listen and not config.milter.listen
     assert system.SYSTEM_STATE.stat().st_mode & 0o777 == 0o700
     assert system.COMMAND_LINK.readlink() == COMMAND
     system.SYSTEM_CONFIG.write_text("dry_run: true\n")
     service.prepare(COMMAND)
     assert system.SYSTEM_CONFIG.read_text() == "dry_run: true\n"
+
+
+@pytest.mark.parametrize(("group", "mode"), [("daemon", 0o640), ("no-such-group", 0o644)])
+def test_only_the_service_reads_the_config(system, monkeypatch, group, mode):
+    monkeypatch.setattr(writing, "SYSTEM_CONFIG", system.SYSTEM_CONFIG)
+    monkeypatch.setattr(writing, "SERVICE_USER", group)
+    service.prepare(COMMAND)
+    assert system.SYSTEM_CONFIG.stat().st_mode & 0o777 == mode
+    assert (system.SYSTEM_CONFIG.group() == group) == (mode == 0o640)
+
+
+def test_a_unit_stays_enabled_when_its_copy_goes(system):
+    link = system.ADMINS_UNITS / "multi-user.target.wants" / UNIT
+    link.parent.mkdir()
+    link.symlink_to(system.ADMINS_UNITS / UNIT)
+    service.write_units(COMMAND)
+    assert list(link.parent.iterdir()) == [link]
+    assert link.readlink() == system.LOCAL_UNITS / UNIT
 
 
 def test_spamassassin_keeps_its_command(system):
