@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from spamd.admin.doctor import health
+from spamd.admin.doctor.files import check_config_file
 from spamd.admin.doctor.postfix import check_postfix
 from spamd.base.verdict import Verdict
 from spamd.config import load_config
@@ -112,6 +113,22 @@ def test_open_permissions(tmp_path, write_config):
     assert f"-> chmod 700 {tmp_path}/state" in output
 
 
+@pytest.mark.parametrize(
+    ("text", "warned"),
+    [
+        ("", "forges or imitates"),
+        ("own_domains: example.org\ndatabase: postgresql://spamd:pw@127.0.0.1/spamd", "database's password"),
+        ("own_domains: example.org\ndatabase: postgresql://127.0.0.1/spamd?password=pw", "database's password"),
+        ("own_domains: example.org\ndatabase: postgresql://spamd@127.0.0.1/spamd?passfile=/p", None),
+    ],
+)
+def test_advice_on_the_config(write_config, text, warned):
+    path = write_config(text)
+    path.chmod(0o644)
+    warnings = [result.text for result in check_config_file(load_config(path), path) if result.level == "warning"]
+    assert [warned in each for each in warnings] == [True] * bool(warned)
+
+
 def test_files_that_the_service_cannot_use():
     require_root("to give files to another user")
     with tempfile.TemporaryDirectory() as name:
@@ -147,6 +164,14 @@ def test_disk_space(write_config, monkeypatch, full, level):
         ),
         ("after-queue.cf", "", "after-queue", "ok       Postfix: its content_filter"),
         ("before-queue.cf", "message_size_limit = 0", "before-queue", "warning  Postfix: it takes larger mail"),
+        ("after-queue.cf", "message_size_limit = 0", "after-queue", "warning  Postfix: it takes larger mail"),
+        (
+            "lmtp-master.cf",
+            "message_size_limit = 0\nvirtual_transport = spamd-lmtp:inet:127.0.0.1:10025",
+            "after-queue",
+            "warning  Postfix: it takes larger mail",
+        ),
+        (None, "", "before-queue", "warning  Postfix: none of its settings leads to 127.0.0.1:"),
         ("before-queue.cf", "content_filter = amavis:[127.0.0.1]:10024", "before-queue", None),
     ],
 )

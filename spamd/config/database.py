@@ -7,7 +7,7 @@ from typing import Self
 # Stricter than libpq, whose errors would quote the pieces of a password that has a bare @, / or % in it.
 _HOST = r"(?:\[[^]@]*\]|[^:@/?,]*)(?::\d+)?"
 _URL = re.compile(
-    r"(?P<start>postgres(?:ql)?://)(?:(?P<user>[^:@/?]*)(?::[^@/]*)?@)?"
+    r"(?P<start>postgres(?:ql)?://)(?:(?P<user>[^:@/?]*)(?P<password>:[^@/]*)?@)?"
     rf"(?P<place>{_HOST}(?:,{_HOST})*(?:/[^@?]*)?)(?:\?\w+=[^&=@]*(?:&\w+=[^&=@]*)*)?"
 )
 _UNESCAPED = re.compile(r"\s|%(?![0-9A-Fa-f]{2})|%00")
@@ -17,6 +17,7 @@ class DatabaseUrl(str):
     """As text it has neither password nor parameters, so it may be shown. Only `secret` is the whole URL."""
 
     secret: str
+    has_password: bool
 
     @classmethod
     def parse(cls, text: str, folder: Path | None = None) -> Self:
@@ -26,7 +27,7 @@ class DatabaseUrl(str):
                 " in a password, write %40 for @, %2F for /, %25 for % and %20 for a space"
             )
         url = cls(f"{parts['start']}{parts['user'] + '@' if parts['user'] else ''}{parts['place']}")
-        url.secret = text
+        url.secret, url.has_password = text, bool(parts["password"] or "password=" in text)
         return url
 
     def __eq__(self, other: object) -> bool:

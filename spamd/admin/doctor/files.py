@@ -58,13 +58,20 @@ def check_config_file(config: Config, path: Path | None) -> Iterator[Result]:
     yield ok(f"{path} is valid" if path else "there is no file, so every key has its default")
     if config.dry_run:
         yield warning("dry_run is on, so spam is delivered as good mail", "Turn it off once the log looks right.")
+    if not config.own_domains:
+        yield warning("mail that forges or imitates your domains is not recognised", "List them under own_domains.")
     mode = path.stat().st_mode if path else 0
     if mode & stat.S_IWOTH:
         yield broken(f"every user can change {path}", f"chmod o-w {path}")
-    if mode & stat.S_IROTH and any(entry.key for entry in config.dns.lists.values()):
-        yield warning(
-            f"every user can read the DNS list keys in {path}", f"chgrp {SERVICE_USER} {path} && chmod 640 {path}"
-        )
+    secrets = {
+        "DNS list keys": any(entry.key for entry in config.dns.lists.values()),
+        "database's password": config.database and config.database.has_password,
+    }
+    for secret, is_there in secrets.items():
+        if is_there and mode & stat.S_IROTH:
+            yield warning(
+                f"every user can read the {secret} in {path}", f"chgrp {SERVICE_USER} {path} && chmod 640 {path}"
+            )
     needed = (path, config.proxy.tls_certificate, config.proxy.tls_key)
     yield from _check_readable(config.state_dir, [file for file in needed if file])
 

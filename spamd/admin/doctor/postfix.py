@@ -12,12 +12,15 @@ from spamd.config.values import Address
 
 WAIT_SECONDS = 20
 # main.cf's setting, a service's own, and the FILTER action of an access or header table that is written inline.
-_FILTER = re.compile(r"(?:\bcontent_filter\s*=|\bFILTER\s)\s*[\w.-]+:([^\s,}]+)")
+_FILTER = re.compile(r"(?:\bcontent_filter\s*=|\bFILTER\s)\s*([^\s,}]+)")
 _SUBMISSION = re.compile(r"(?m)^((?:\S+:)?(?:submissions?|smtps|587|465))\s+inet\s(.*)")
 _MILTERS = re.compile(r"(?m)^smtpd_milters =(.*)")
 _OWN_MILTERS = re.compile(r"\bsmtpd_milters ?=(.*?)(?: -o |$)")
 _SIZE_LIMIT = re.compile(r"(?m)^message_size_limit = (\d+)")
 _WORD = re.compile(r"[^\s,{}=]+")
+# Either may follow a transport's name and `inet:`.
+_HOST_AND_PORT = re.compile(r"(?:\[(?:IPv6:)?([^]]+)\]|([\w.-]+)):(\d+)$")
+_SOCKET = re.compile(r"\bunix:(.+)")
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
@@ -42,9 +45,15 @@ def check_postfix(config: Config) -> Iterator[Result]:
                 "Set proxy: {mode: after-queue}, and restart spamd.",
             )
     words = _WORD.findall(main + master)
-    if any(_names(door, words) for door in (config.proxy.listen, config.milter.listen)):
+    doors = [door for door in (config.milter.listen, config.proxy.listen) if door]
+    if any(_names(door, words) for door in doors):
         yield from _check_size(config, main)
         yield from _check_submission(config, main, master)
+    elif main and doors and all(door.is_local for door in doors):
+        yield warning(
+            f"none of its settings leads to {' or '.join(map(str, doors))}, so no mail is filtered there",
+            "Connect it, as spamd init shows with --steps-only.",
+        )
 
 
 def _check_size(config: Config, main: str) -> Iterator[Result]:
@@ -71,8 +80,9 @@ def _names(listen: Address | None, targets: list[str]) -> bool:
 
 def _leads_to(target: str, listen: Address) -> bool:
     if listen.path:  # Postfix names a socket from inside its queue folder.
-        return target.startswith("unix:") and str(listen.path).endswith(target.removeprefix("unix:"))
-    host, _, port = target.removeprefix("inet:").rpartition(":")
-    ours = Address(host.strip("[]").removeprefix("IPv6:"), listen.port)
-    is_same_host = ours.host == listen.host or (ours.is_local and (listen.is_local or listen.host in _EVERY_ADDRESS))
-    return port == str(listen.port) and is_same_host
+        return bool((found := _SOCKET.search(target)) and str(listen.path).endswith(found[1]))
+    if not (found := _HOST_AND_PORT.search(target)):
+        return False
+    named = Address(found[1] or found[2], int(found[3]))
+    is_same_host = named.host == listen.host or (named.is_local and (listen.is_local or listen.host in _EVERY_ADDRESS))
+    return named.port == listen.port and is_same_host
