@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
-from spamd.config.values import LOOPBACK, Address, Listener, Network, Seconds, is_within
+from spamd.config.values import LOOPBACK, Address, Listener, Network, Seconds, is_within, parse_path
 
 
 class NextHop(Struct, frozen=True):
@@ -25,7 +25,7 @@ class NextHop(Struct, frozen=True):
         prefix, rest = prefix.lower(), rest.strip()
         try:
             if prefix == "maildir" and rest:
-                return cls("maildir", Address(path=folder / Path(rest).expanduser()))
+                return cls("maildir", Address(path=parse_path(rest, folder)))
             if prefix in ("smtp", "lmtp") and not rest.isdecimal():  # smtp:25 names a host.
                 return cls._server("lmtp" if prefix == "lmtp" else "smtp", rest.removeprefix("//"), folder)
             return cls._server("smtp", text, folder)
@@ -41,7 +41,7 @@ class NextHop(Struct, frozen=True):
             return cls(kind, Address.parse(text, folder))
         if (address := Address.parse(secured[1], folder)).path:
             raise ValueError("TLS needs a host name")
-        return cls(kind, address, True, folder / Path(secured[2]).expanduser() if secured[2] else None)
+        return cls(kind, address, True, parse_path(secured[2], folder) if secured[2] else None)
 
     def __str__(self) -> str:
         if self.kind == "maildir":

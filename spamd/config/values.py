@@ -24,6 +24,15 @@ class Section(Struct, frozen=True):
     """The base of every block of settings."""
 
 
+def parse_path(text: str, folder: Path) -> Path:
+    if not text or "\0" in text:
+        raise ValueError("expected a path here")
+    try:
+        return folder / Path(text).expanduser()
+    except RuntimeError:
+        raise ValueError(f"there is no home folder {text.partition('/')[0]}; write the whole path") from None
+
+
 class Size(int):
     """Bytes, written as 64MB, 500KB or a plain number."""
 
@@ -103,7 +112,7 @@ class Address(Struct, frozen=True):
     @classmethod
     def parse(cls, text: str, folder: Path) -> Self:
         if text.startswith(("unix:", "/")):
-            return cls(path=folder / text.removeprefix("unix:"))
+            return cls(path=parse_path(text.removeprefix("unix:"), folder))
         host, _, port = text.removeprefix("inet:").rpartition(":")
         if not host or not port.isdecimal() or not 0 < int(port) < 65536:
             raise ValueError(f"expected an address such as 127.0.0.1:10025 or unix:PATH, not {text!r}")

@@ -17,6 +17,7 @@ import yaml
 from msgspec import Struct
 
 from spamd.base.files import read_text
+from spamd.config.values import parse_path
 from spamd.errors import SpamdError, did_you_mean
 
 MAX_BYTES = 16 * 2**20
@@ -111,9 +112,7 @@ def _text(file: _File, node: yaml.Node) -> str:
 
 
 def _path(file: _File, node: yaml.Node) -> Path:
-    if not (text := _text(file, node)):
-        raise ValueError("expected a path here")
-    return file.folder / Path(text).expanduser()
+    return parse_path(_text(file, node), file.folder)
 
 
 def _boolean(file: _File, node: yaml.Node) -> bool:
