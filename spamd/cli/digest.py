@@ -4,8 +4,7 @@ import argparse
 import time
 
 from spamd.base.printable import printable
-from spamd.cli.options import add_config_option, config_path
-from spamd.config import load_config
+from spamd.cli.options import add_config_option, config_from
 from spamd.console.digest import send_digests
 
 
@@ -16,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     results = []
-    for sent in send_digests(load_config(config_path(args)), time.time(), dry_run=args.dry_run):
+    for sent in send_digests(config_from(args), time.time(), dry_run=args.dry_run):
         outcome = f"refused: {sent.refusal}" if sent.refusal else "not sent, in a dry run" if args.dry_run else "sent"
         print(printable(f"{sent.recipient}: {sent.held:,} held, {outcome}"))
         results.append(sent)

@@ -2,12 +2,11 @@
 
 import argparse
 import sys
-import time
 from collections.abc import Callable, Iterable
 
 from spamd.base.printable import printable
 from spamd.base.verdict import ACTIONS
-from spamd.cli.output import print_table
+from spamd.cli.output import local_time, print_table
 from spamd.errors import SpamdError
 from spamd.records.entry import FATES, Entry, to_json
 from spamd.records.export import write_csv
@@ -90,7 +89,7 @@ def explanation(entry: Entry) -> str:
         starts += f", {entry.action} at {entry.threshold:g}"
     facts = {
         "Id": entry.id,
-        "Time": _local_time(entry),
+        "Time": local_time(entry.time),
         "From": entry.author,
         "Sender": "<>" if envelope.sender == "" else envelope.sender,
         "To": ", ".join(envelope.recipients),
@@ -112,7 +111,7 @@ def explanation(entry: Entry) -> str:
 def _row(entry: Entry) -> list[str]:
     first, *others = entry.envelope.recipients or ("-",)
     return [
-        *(_local_time(entry), entry.id, _action(entry), entry.fate or "", entry.shown_score),
+        *(local_time(entry.time), entry.id, _action(entry), entry.fate or "", entry.shown_score),
         _cut(entry.sender or "-", _ADDRESS_CHARS),
         _cut(first, _ADDRESS_CHARS) + (f" +{len(others)}" if others else ""),
         _cut(entry.subject, _SUBJECT_CHARS),
@@ -121,10 +120,6 @@ def _row(entry: Entry) -> list[str]:
 
 def _action(entry: Entry) -> str:
     return f"{entry.action} (dry run)" if entry.dry_run else entry.action
-
-
-def _local_time(entry: Entry) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.time))
 
 
 def _cut(text: str, most: int) -> str:

@@ -1,14 +1,13 @@
 """`spamd model list|rollback`: model versions."""
 
 import argparse
-import time
 
 import msgspec
 
 from spamd.classify.calibration import MIN_SAMPLES
 from spamd.classify.model import Model
 from spamd.cli.options import add_config_option, config_from
-from spamd.cli.output import print_table
+from spamd.cli.output import local_time, print_table
 from spamd.training.quality import Quality
 from spamd.training.versions import Version, list_versions, roll_back
 
@@ -39,10 +38,6 @@ def quality_cells(quality: Quality | None) -> list[str]:
         return ["-"] * len(QUALITY_HEADINGS)
     roca = "-" if quality.roca_percent is None else f"{quality.roca_percent:.3f}"
     return [f"{quality.ham_tagged} of {quality.ham}", f"{quality.spam_missed} of {quality.spam}", roca]
-
-
-def local_time(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
 
 
 def print_live(model: Model) -> None:

@@ -2,12 +2,11 @@
 
 import argparse
 import json
-import time
 
 from spamd.checks.outgoing.accounts import Kind
 from spamd.checks.outgoing.pauses import lift, paused, usage
 from spamd.cli.options import add_config_option, config_from
-from spamd.cli.output import print_table
+from spamd.cli.output import local_time, print_table
 from spamd.errors import SpamdError
 
 _COLUMNS: dict[Kind, str] = {
@@ -39,18 +38,23 @@ def _list(args: argparse.Namespace) -> None:
     config = config_from(args)
     pauses, counts = {pause.who: pause for pause in paused(config)}, usage(config)
     busiest = sorted(counts, key=lambda name: -counts[name].get("recipients_per_hour", 0))
-    rows = []
-    for name in dict.fromkeys([*pauses, *busiest]):
-        pause = pauses.get(name)
-        numbers = {heading: counts.get(name, {}).get(kind, 0) for kind, heading in _COLUMNS.items()}
-        if args.json:
+    rows = [
+        (name, {heading: counts.get(name, {}).get(kind, 0) for kind, heading in _COLUMNS.items()}, pauses.get(name))
+        for name in dict.fromkeys([*pauses, *busiest])
+    ]
+    if args.json:
+        for name, numbers, pause in rows:
             state = {"paused_since": pause and pause.since, "reason": pause and pause.reason}
             print(json.dumps({"account": name, **numbers, **state}))
-        since = time.strftime("%Y-%m-%d %H:%M", time.localtime(pause.since)) if pause else ""
-        rows.append([name, *numbers.values(), f"since {since}: {pause.reason}" if pause else ""])
-    if rows and not args.json:
-        print_table(["account", *_COLUMNS.values(), "paused"], rows)
-    elif not args.json:
+    elif rows:
+        print_table(
+            ["account", *_COLUMNS.values(), "paused"],
+            (
+                [name, *numbers.values(), f"since {local_time(pause.since)}: {pause.reason}" if pause else ""]
+                for name, numbers, pause in rows
+            ),
+        )
+    else:
         print("Nobody is paused, and no outgoing mail was seen in the last hour.")
 
 

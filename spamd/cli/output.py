@@ -1,6 +1,7 @@
-"""What commands print: tables and errors, safe to show whatever text they hold."""
+"""What commands print: tables, times and errors, safe to show whatever text they hold."""
 
 import sys
+import time
 from collections.abc import Iterable, Sequence
 
 from spamd.base.printable import printable
@@ -16,6 +17,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in column])
     for line in zip(*columns, strict=True):
         print("  ".join(line).rstrip())
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
 
 
 def print_error(error: Exception) -> None:

@@ -1,13 +1,13 @@
 """`spamd restore FILE`: checks a backup and puts it in place. The daemon must be stopped."""
 
 import argparse
-import time
 from pathlib import Path
 
 from spamd.admin.state import archive
 from spamd.admin.state.backup import restore
 from spamd.base.printable import printable
 from spamd.cli.options import add_config_option, config_from
+from spamd.cli.output import local_time
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,5 +33,4 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _described(head: archive.Head, files: int) -> str:
-    made = time.strftime("%Y-%m-%d %H:%M", time.localtime(head.time))
-    return printable(f"{files:,} files, backed up on {head.host} at {made}")
+    return printable(f"{files:,} files, backed up on {head.host} at {local_time(head.time)}")

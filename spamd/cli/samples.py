@@ -4,9 +4,9 @@ import argparse
 
 import msgspec
 
-from spamd.cli.model import local_time, print_live
+from spamd.cli.model import print_live
 from spamd.cli.options import add_config_option, config_from
-from spamd.cli.output import print_table
+from spamd.cli.output import local_time, print_table
 from spamd.errors import SpamdError
 from spamd.records.query import parse_moment
 from spamd.training.samples import Edited, Selection, list_samples, remove_samples, restore_samples

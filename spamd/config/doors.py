@@ -1,4 +1,4 @@
-"""Settings of the milter and spamc front doors."""
+"""Settings of the milter, the spamc door and the console."""
 
 from spamd.config.values import Listener, Seconds
 
@@ -12,3 +12,9 @@ class Milter(Listener, frozen=True):
 class Spamc(Listener, frozen=True):
     allow_tell: bool = False
     """Let clients teach the model, with `spamc -L`. The protocol has no login, so all who can connect may then."""
+
+
+class Console(Listener, frozen=True):
+    hosts: tuple[str, ...] = ()
+    """Names by which browsers reach the console, as behind a reverse proxy. IP addresses, `localhost`, `hostname` and
+    the host in `listen` always work. Other names are refused, which stops DNS rebinding."""

@@ -8,16 +8,16 @@ from msgspec import UNSET, field
 from msgspec.structs import force_setattr, replace
 
 from spamd.config.antivirus import Antivirus
-from spamd.config.console import Console, History, Quarantine
 from spamd.config.database import DatabaseUrl
 from spamd.config.digest import Digest
-from spamd.config.doors import Milter, Spamc
+from spamd.config.doors import Console, Milter, Spamc
 from spamd.config.greylisting import Greylisting
 from spamd.config.limits import Limits
 from spamd.config.model import Model
 from spamd.config.outgoing import Outgoing
 from spamd.config.policy import Recipient, Thresholds, check_subject_tag
 from spamd.config.proxy import Proxy
+from spamd.config.records import History, Quarantine
 from spamd.config.senders import Authentication, Dns
 from spamd.config.signing import DkimSigning
 from spamd.config.training import Training

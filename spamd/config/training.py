@@ -4,13 +4,13 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from spamd.config.values import Count, Section, Size
+from spamd.config.values import Count, Section, Size, SomeDays
 
 
 class Training(Section, frozen=True):
     max_samples: Count = 100_000
     """Past this many, a retrain deletes the oldest mail of the larger class."""
-    keep_samples_days: Annotated[float, Meta(gt=0)] | None = 730
+    keep_samples_days: SomeDays | None = 730
     """A retrain deletes samples that were added longer ago than this. `off` keeps them."""
     keep_newest_samples: Annotated[int, Meta(ge=0)] = 1000
     """This many of each class outlast `keep_samples_days`, so that a site that stops adding samples keeps its model."""

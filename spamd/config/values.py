@@ -12,6 +12,7 @@ from spamd.message.addresses import ascii_domain
 
 Count = Annotated[int, Meta(ge=1)]
 Days = Annotated[float, Meta(ge=0)]
+SomeDays = Annotated[float, Meta(gt=0)]
 Seconds = Annotated[float, Meta(gt=0)]
 
 if TYPE_CHECKING:

@@ -1,8 +1,6 @@
 """The Lists page, and changes to the console's entries. An entry that would do harm is first put as a question."""
 
 import logging
-from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,14 +8,12 @@ from aiohttp import web
 from msgspec import Struct
 from yarl import URL
 
-from spamd.config import Config
-from spamd.config.values import LOOPBACK, Network
 from spamd.console.backend import BACKEND, Backend
+from spamd.console.harm import harm_of, site_domains
 from spamd.console.parameters import MAX_ADDRESS_CHARS, BadRequest, convert
 from spamd.console.rendering import local_path, notify, redirect, render, reporting_failure
 from spamd.errors import SpamdError
 from spamd.message.addresses import domain_of, normal_address
-from spamd.message.domains import organisation
 from spamd.records.entry import Entry
 from spamd.records.query import Query
 from spamd.rules.console_lists import FILE as CONSOLE_FILE
@@ -29,7 +25,6 @@ log = logging.getLogger(__name__)
 
 MAX_SHOWN = 200  # Of each list. A file may hold 100,000.
 RECENT_MESSAGES = 200  # Their recipients show the site's domains where the config names none.
-WIDE_PREFIX = {4: 16, 6: 32}  # A shorter one spans more than a provider.
 
 routes = web.RouteTableDef()
 
@@ -153,39 +148,4 @@ async def _harm(backend: Backend, change: _Change) -> str:
         entry = parse_entry(change.entry)
     except SpamdError as error:
         raise BadRequest(str(error)) from None
-    return harm_of(entry, change.do, backend.config, _own_domains(backend.config, recent))
-
-
-def _own_domains(config: Config, recent: Iterable[Entry]) -> set[str]:
-    incoming = [entry.envelope for entry in recent if not entry.envelope.outgoing and entry.door != "api"]
-    addresses = [*config.recipients, *(name for envelope in incoming for name in envelope.recipients)]
-    named = {*config.own_domains, organisation(config.hostname)}
-    return (named | {domain_of(normal_address(address)) for address in addresses}) - {""}
-
-
-def harm_of(entry: str | Network, kind: Kind, config: Config, own_domains: Iterable[str]) -> str:
-    """What the admin should know before making the entry, or nothing."""
-    effect = "Spam would be delivered" if kind == "allow" else "Good mail would be refused"
-    if isinstance(entry, Network):
-        wanted = entry.range
-        if wanted.prefixlen < WIDE_PREFIX[wanted.version]:
-            return f"This covers a large part of the internet. {effect}."
-        ours = [each.range for each in (*LOOPBACK, *config.trusted_networks)]
-        if any(each.version == wanted.version and wanted.overlaps(each) for each in ours):
-            return f"This covers your own mail servers. {effect}."
-        return ""
-    local, _, domain = entry.rpartition("@")
-    is_everyone = not local.strip("*?")
-    # What follows the last wildcard is all that ties the entry to one owner.
-    tail = domain.replace("?", "*").rpartition("*")[2].partition(".")[2]
-    if is_everyone and set(domain) & set("*?") and (not tail or organisation(f"x.{tail}") != organisation(tail)):
-        whom = "senders at any number of unrelated domains" if domain.strip("*?.") else "every sender"
-        return f"This covers {whom}. {effect}."
-    for own in sorted(own_domains):
-        if fnmatchcase(own, domain) or domain.endswith(f".{own}"):
-            if kind == "allow":
-                return f"{own} is this site's own domain, which spammers like to forge. Their mail could get through."
-            return f"{own} is this site's own domain. Mail from your own users and servers would be refused."
-    if is_everyone and is_free_mail(domain):
-        return f"Anyone can have an address at {domain}. {effect}."
-    return ""
+    return harm_of(entry, change.do, backend.config, site_domains(backend.config, recent))

@@ -1,4 +1,4 @@
-"""The pages behind a digest's links, on a port of their own, which serves nothing else. It also sends the digests.
+"""The pages behind a digest's links, on a port of their own, which serves nothing else.
 
 Only a POST changes anything, since link scanners follow every link in a mail.
 """
@@ -11,10 +11,9 @@ from typing import Any
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from spamd.base.printable import printable
-from spamd.config import Config
 from spamd.console.backend import BACKEND, ConsoleService
-from spamd.console.digest import is_theirs_to_release, last_due, send_digests
+from spamd.console.digest import is_theirs_to_release
+from spamd.console.digest_timer import send_daily
 from spamd.console.door import WebDoor
 from spamd.console.guard import with_form
 from spamd.console.links import BadLink, link_key, recipient_of
@@ -28,7 +27,6 @@ from spamd.records.quarantine import InUse, NotHeld, Quarantine
 log = logging.getLogger(__name__)
 
 PAGE_ROWS = 100
-CLOCK_SECONDS, RETRY_SECONDS = 60, 900
 _GONE = "this message is no longer held for you; it was delivered or deleted, or it has expired"
 _TROUBLE = "that cannot be done just now, and the mail is still held; try again later"
 
@@ -37,42 +35,20 @@ _PATH = r"/{token:[\w-]+\.\w{32}}"
 
 
 class DigestDoor(WebDoor):
+    """While it is open, digests are sent."""
+
     def __init__(self, service: ConsoleService) -> None:
         app = web.Application(middlewares=[_guard])
         app.add_routes(routes)
         super().__init__(service, app)
 
     async def start(self, listener: socket.socket) -> asyncio.Server:
-        self._sending = asyncio.create_task(self._send_daily())
+        self._sending = asyncio.create_task(send_daily(lambda: self._service.config))
         return await super().start(listener)
 
     async def drain(self) -> None:
         self._sending.cancel()
         await super().drain()
-
-    async def _send_daily(self) -> None:
-        done = 0.0
-        while True:
-            config, pause = self._service.config, CLOCK_SECONDS
-            if (due := last_due(config)) != done:
-                if await asyncio.to_thread(_send_all, config, due):
-                    done = due
-                else:
-                    pause = RETRY_SECONDS
-            await asyncio.sleep(pause)
-
-
-def _send_all(config: Config, due: float) -> bool:
-    """False if it is worth trying again today."""
-    try:
-        results = list(send_digests(config, due))
-    except Exception as error:
-        log.warning("digests not sent, and tried again in %d minutes: %s", RETRY_SECONDS // 60, error)
-        return False
-    for sent in results:
-        outcome = f"refused: {sent.refusal}" if sent.refusal else "sent"
-        log.info("%s", printable(f"digest of {sent.held} held messages for {sent.recipient} {outcome}"))
-    return not any(sent.refusal and sent.refusal.startswith("4") for sent in results)
 
 
 @web.middleware

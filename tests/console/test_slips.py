@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from spamd.config import Config
-from spamd.console.listing import harm_of
+from spamd.console.harm import harm_of
 from spamd.rules.console_lists import parse_entry, read_entries
 from tests.support.console import doubtful, press, running_site, sign_in
 from tests.support.postfix import Postfix

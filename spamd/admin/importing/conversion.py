@@ -27,6 +27,8 @@ _OTHER_FINDINGS = (
     "MODEL_MARGIN",
     "RELEASED",
     "SCAN_INCOMPLETE",
+    "USER_SAYS_HAM",
+    "USER_SAYS_SPAM",
 )
 
 

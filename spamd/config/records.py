@@ -1,32 +1,20 @@
-"""Settings of the console, the history and the quarantine."""
-
-from typing import Annotated
-
-from msgspec import Meta
+"""Settings of the history and the quarantine."""
 
 from spamd.config.proxy import NextHop
-from spamd.config.values import Count, Listener, Section
-
-_SomeDays = Annotated[float, Meta(gt=0)]
-
-
-class Console(Listener, frozen=True):
-    hosts: tuple[str, ...] = ()
-    """Names by which browsers reach the console, as behind a reverse proxy. IP addresses, `localhost`, `hostname` and
-    the host in `listen` always work. Other names are refused, which stops DNS rebinding."""
+from spamd.config.values import Count, Section, SomeDays
 
 
 class History(Section, frozen=True):
     enabled: bool = True
     """False records no verdicts. Those already recorded still expire."""
-    keep_days: _SomeDays = 30
+    keep_days: SomeDays = 30
     """Verdicts older than this are deleted."""
     max_messages: Count = 1_000_000
     """Past this many, the oldest are deleted. A million take about 400 MB."""
 
 
 class Quarantine(Section, frozen=True):
-    keep_days: _SomeDays | None = 30
+    keep_days: SomeDays | None = 30
     """Held mail older than this is deleted. `off` keeps it until you release or delete it."""
     relay: NextHop | None = None
     """Where released mail goes. The default is `proxy.relay`, or `127.0.0.1:25` on a site that uses the milter and
