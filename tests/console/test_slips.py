@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from spamd.config import Config
 from spamd.console.harm import harm_of
 from spamd.rules.console_lists import parse_entry, read_entries
+from spamd.rules.loading import load_rules
 from tests.support.console import doubtful, press, running_site, sign_in
 from tests.support.postfix import Postfix
 from tests.support.sink import Sink
@@ -155,3 +156,11 @@ def test_an_ended_session_is_told_and_a_second_tab_leaves_the_first_working(page
     page.get_by_label("Address, domain").fill("late@late.example")
     press(page, "Block")
     expect(page.get_by_role("status")).to_contain_text("now on the blocklist")
+
+
+def test_the_advice_on_lowering_a_rule_can_be_pasted(page, site, tmp_path):
+    name = site.hold(doubtful("Lowered"))
+    page.goto(f"/messages/{name}")
+    advice = tmp_path / "advice.yaml"
+    advice.write_text(page.locator("details", has_text="Lower the rules").locator("pre").text_content())
+    assert load_rules(site.config, [advice]).rules["DOUBTFUL"].score == 4.5
