@@ -43,10 +43,10 @@ class Outgoing(Section, frozen=True):
     recipients_per_hour: Count | None = 2000
     """Recipients that one login, client or sender may write to in an hour. Further mail is deferred."""
     messages_per_hour: Count | None = 1000
-    """Messages that it may send in an hour."""
+    """Messages that one login, client or sender may send in an hour."""
     spam_per_day: Count | None = 9
-    """It is paused once it has sent this much spam in a day. Spam to ten or more recipients counts three times, and
-    spam to the same few recipients, as in reports, counts once."""
+    """An account is paused once it has sent this much spam in a day. Spam to ten or more recipients counts three times.
+    Repeated spam to the same few recipients, as in abuse reports, counts once."""
     origins_per_hour: Count | None = 8
     """A login is paused once it has sent mailings, to ten or more recipients, from this many different clients or
     sender addresses in an hour."""

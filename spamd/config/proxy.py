@@ -57,7 +57,7 @@ class Proxy(Listener, frozen=True):
     `tls:host:port` demands TLS and a valid certificate; follow it with ` ca=FILE` if you issue your own."""
     mode: Literal["before-queue", "after-queue"] = "before-queue"
     """`after-queue` is for Postfix's `content_filter`. It never rejects, since that would bounce to forged senders.
-    Mail that shows a queue id is treated so in either mode."""
+    In either mode, mail whose queue id comes by XFORWARD is never rejected."""
     protocol: Literal["smtp", "lmtp"] = "smtp"
     """What clients speak to the proxy. LMTP is always after the queue, whatever `mode` says."""
     tls_certificate: Path | None = None

@@ -17,5 +17,5 @@ class Quarantine(Section, frozen=True):
     keep_days: SomeDays | None = 30
     """Held mail older than this is deleted. `off` keeps it until you release or delete it."""
     relay: NextHop | None = None
-    """Where released mail goes. The default is `proxy.relay`, or `127.0.0.1:25` on a site that uses the milter and
-    has set neither `proxy.relay` nor an after-queue proxy."""
+    """Where released mail goes. The default is `proxy.relay`. It is `127.0.0.1:25` if the milter is on or the proxy is
+    off, unless you have changed `proxy.relay` or filter after the queue."""

@@ -17,12 +17,13 @@ class Training(Section, frozen=True):
     keep_versions: Count = 10
     """Model versions kept for rollback: this many each from retrains, the admin's corrections and users'."""
     users_to_agree: Count = 3
-    """When this many mail users correct like mail alike, it holds for everyone."""
+    """When this many mail users give similar mail the same label, it holds for everyone."""
     user_corrections_per_day: Count = 50
-    """Of one mail user in 24 hours. Past this and the next three limits, a correction works for its author alone."""
+    """Corrections by one mail user in 24 hours. Past this or any of the next three limits, a correction works for its
+    author alone."""
     user_share: Annotated[float, Meta(gt=0, le=1)] = 0.1
     """The part of the store that one mail user may supply. Each may always have one day's corrections in it."""
     all_users_corrections_per_day: Count = 500
-    """Of all mail users together in 24 hours, since a client can make up user names."""
+    """Corrections by all mail users together in 24 hours, since a client can make up user names."""
     user_sample_size: Size = Size(10 * 2**20)
     """The largest message that a mail user may add."""
