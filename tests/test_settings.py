@@ -91,3 +91,17 @@ def test_a_subject_tag_that_says_no_is_none(write_config, written, tag):
 @pytest.mark.parametrize("written", ["off", "Off", "no", "False"])
 def test_off_in_any_spelling(write_config, written):
     assert load_config(write_config(f"thresholds: {{reject: {written}}}")).thresholds.reject is None
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("rules: ~no-such-user/rules.yaml", "no home folder ~no-such-user"),
+        ('rules: "a\\0b"', "expected a path"),
+        ("proxy: {relay: 'maildir:~no-such-user/Maildir'}", "expected a next hop"),
+        ("milter: {listen: 'unix:'}", "expected a path"),
+    ],
+)
+def test_an_unusable_path_is_named_with_its_line(write_config, text, cause):
+    with pytest.raises(SpamdError, match=rf"spamd.yaml:\d+: .*{cause}"):
+        load_config(write_config(text))
