@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
-from spamd.base import health
+from spamd.base import health, heap
 from spamd.base.verdict import Fate
 from spamd.checks.check import Objection, Report
 from spamd.checks.registry import build_checks
@@ -142,6 +142,8 @@ class WorkerService:
         if (findings := scan.verdict.findings) and findings[-1].name == SCAN_INCOMPLETE:
             log.warning("message %s: %s", scan.id, findings[-1].detail)
             self.counters.add("incomplete")
+        if len(scan.raw) > HUGE_BYTES:
+            asyncio.get_running_loop().call_soon(heap.trim)
         if scan.config.history.enabled:
             self.recorder.add(_entry(scan, door, outcome, fate), scan.raw if scan.config.keep_messages_days else None)
 

@@ -52,12 +52,13 @@ class HeaderEdits(Struct, frozen=True, kw_only=True):
         start, end, block = self._kept_headers(raw)
         newline = b"\n" if b"\n" in raw and not raw.endswith(b"\r", 0, raw.find(b"\n", start)) else b"\r\n"
         ours = "".join([f"{name}: {value}\n" for name, value in self.added]).encode()
+        kept: list[bytes | memoryview] = [view := memoryview(block)[1:]]  # Hostile headers fill the whole message.
         if self.subject_tag:
             if subject := _SUBJECT.search(block):
-                block = block[: subject.start(1)] + self.tagged_subject(subject[1]) + block[subject.end(1) :]
+                kept = [view[: subject.start(1) - 1], self.tagged_subject(subject[1]), view[subject.end(1) - 1 :]]
             else:
                 ours += b"Subject:%b\n" % self.tagged_subject(b"")
-        return raw[:start] + ours.replace(b"\n", newline) + block[1:], memoryview(raw)[end:]
+        return b"".join([raw[:start], ours.replace(b"\n", newline), *kept]), memoryview(raw)[end:]
 
     def undo(self, raw: bytes, tags: Sequence[str]) -> bytes:
         """Removes the same headers, adds none, and takes these tags off the subject."""

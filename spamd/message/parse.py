@@ -12,24 +12,17 @@ def parse(raw: bytes) -> Message:
 
 
 def message_of(raw: bytes, parts: Parts) -> Message:
+    """It empties `parts.texts`, so that a long text is not held twice."""
     page = Page()
-    shown: list[str] = []
-    other: list[str] = []
-    texts = []
-    for kind, source, is_shown in parts.texts:
-        text = page.read(source) if kind == "html" else source
-        (shown if is_shown else other).append(text)
-        texts.append(text)
-    page.links.add_written(texts)
+    text, other_text = _take_texts(parts, page)
     subject = parts.headers.get("subject")
-    text = "\n".join(shown)
     return Message(
         raw=raw,
         headers=parts.headers,
         subject=subject,
         author=(mailboxes(parts.headers, "from") or [NOBODY])[0],
         text=text,
-        other_text="\n".join(other + page.doubtful_texts),
+        other_text=other_text,
         hidden_text="\n".join(reversed(page.hidden.texts)),
         folded_subject=fold(subject),
         folded_text=fold(text),
@@ -43,3 +36,12 @@ def message_of(raw: bytes, parts: Parts) -> Message:
         defects=parts.defects,
         closed=parts.closed,
     )
+
+
+def _take_texts(parts: Parts, page: Page) -> tuple[str, str]:
+    """What is shown, and the rest."""
+    texts = [(page.read(source) if kind == "html" else source, is_shown) for kind, source, is_shown in parts.texts]
+    parts.texts.clear()
+    page.links.add_written([text for text, _ in texts])
+    other = [text for text, is_shown in texts if not is_shown]
+    return "\n".join([text for text, is_shown in texts if is_shown]), "\n".join(other + page.doubtful_texts)

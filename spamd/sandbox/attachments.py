@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from spamd.config import Config
 
 CPU_SECONDS_A_BYTE = 0.1 / 2**20  # On top of the allowance. bzip2 and LZMA take nearly that.
-ALLOWANCE = Allowance(cpu_seconds=1.5, seconds=60.0, memory_bytes=220 * 2**20)
+ALLOWANCE = Allowance(cpu_seconds=1.5, seconds=60.0, memory_bytes=170 * 2**20)
 MAX_FAILURES = 3
 MAX_TEXT_CHARS = 2**18
 MAX_REMEMBERED_PICTURES = 4096

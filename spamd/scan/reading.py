@@ -71,11 +71,13 @@ def _read_in_helper(raw: bytes, packed_rules: bytes, seconds: float) -> Message:
 
 def _read_in_stages(raw: bytes, packed_rules: bytes, seconds: float) -> Iterator[_Progress]:
     """Runs in the helper, which may be stopped after any stage."""
-    for text_bytes in (OPENING, None):  # All files are found either way.
-        message, is_whole = within(helping.PARSING_SHARE * seconds, partial(_read_up_to, raw, text_bytes))
+    read_up_to = partial(_read_up_to, raw, helping.PARSING_SHARE * seconds)
+    message, text_size = read_up_to(OPENING)  # This finds all files too.
+    yield _Progress(_cut(message))
+    if text_size > OPENING:
+        del message  # A megabyte of short headers takes twenty.
+        message, _ = read_up_to(None)
         yield _Progress(_cut(message))
-        if is_whole:
-            break
     if _chars(message) > OPENING + FOOT:
         progress = _Progress()
         run_regexes = helping.unpack_rules(packed_rules).search.begin_message(message, progress.hits)
@@ -84,9 +86,14 @@ def _read_in_stages(raw: bytes, packed_rules: bytes, seconds: float) -> Iterator
         yield progress
 
 
-def _read_up_to(raw: bytes, text_bytes: int | None) -> tuple[Message, bool]:
-    parts = Parts(raw, text_bytes)
-    return message_of(raw, parts), text_bytes is None or parts.text_size <= text_bytes
+def _read_up_to(raw: bytes, seconds: float, text_bytes: int | None) -> tuple[Message, int]:
+    """With the size of all the text."""
+
+    def read() -> tuple[Message, int]:
+        parts = Parts(raw, text_bytes)
+        return message_of(raw, parts), parts.text_size
+
+    return within(seconds, read)
 
 
 def _chars(message: Message) -> int:

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spamd.base.finding import Finding
-from spamd.classify.features import KIND_BITS, extract
+from spamd.classify.features import BATCH, KIND_BITS, extract, extract_all
 from spamd.classify.tokens import hash_tokens
 from spamd.message.parse import parse
 from tests.support.tools import CORPORA, make_mail
@@ -32,6 +32,15 @@ def test_a_stored_sample_has_the_features_that_the_filter_saw():
     for path in CORPORA.glob("*/*.eml"):
         stored = path.read_bytes().replace(b"\r\n", b"\n")
         assert features(added + stored) == features(stored.replace(b"\n", b"\r\n")), path
+
+
+def test_a_message_has_the_same_features_among_others_as_alone():
+    names = "From Reply-To To Cc In-Reply-To Sender List-Id List-Unsubscribe Precedence X-Mailer User-Agent Received"
+    headers = "".join(f"{name}: {'a.' * 500}\n" for name in [*names.split(), "Subject"])
+    longest = f"{headers}Content-Type: text/html\n\n{'<p><a href=http://a.example/b>é.</a>' * 2000}".encode()
+    raws = [b"", *[longest] * 2 * BATCH, b"\n.", *(path.read_bytes() for path in CORPORA.glob("*/*.eml"))]
+    together = extract_all(list(map(parse, raws)), [()] * len(raws))
+    assert [each.tolist() for each in together] == list(map(features, raws))
 
 
 def test_dates_are_not_features():

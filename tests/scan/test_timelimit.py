@@ -1,4 +1,5 @@
 import hashlib
+import signal
 import threading
 import time
 
@@ -48,3 +49,11 @@ def test_the_limit_outlasts_a_finaliser_and_a_handler_that_swallows_it():
 def test_an_outer_limit_goes_on_after_an_inner_one():
     with pytest.raises(OutOfTime):
         within(0.05, lambda: (within(5, lambda: None), burn(10)))
+
+
+def test_the_timer_stops_when_it_is_not_needed_and_starts_again():
+    within(5, lambda: None)
+    burn(0.1)
+    assert signal.getitimer(signal.ITIMER_VIRTUAL)[0] == 0
+    with pytest.raises(OutOfTime):
+        within(0.02, lambda: burn(10))

@@ -39,10 +39,7 @@ class Host(NamedTuple):
     """`example` for `mail.example.co.uk`."""
     suffix: str
     kind: Kind
-
-    @property
-    def is_public_body(self) -> bool:
-        return bool(_PUBLIC_BODY.search(self.name[-12:]))
+    is_public_body: bool
 
     @property
     def is_established(self) -> bool:
@@ -66,7 +63,8 @@ def _host(name: str) -> Host:
     site = organisation(name) if name.count(".") > 1 else name
     label, _, suffix = site.partition(".")
     kind = _kind(name, site, label)
-    return Host(name, name if kind == "free_hosting" else site, label, suffix, kind)
+    is_public_body = bool(_PUBLIC_BODY.search(name[-12:]))
+    return Host(name, name if kind == "free_hosting" else site, label, suffix, kind, is_public_body)
 
 
 @cache

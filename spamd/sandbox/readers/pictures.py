@@ -20,6 +20,7 @@ def search(data: bytes, contents: Contents) -> None:
     if picture.width * picture.height > MAX_PIXELS:
         return
     grey = _on_white(picture)
+    picture.close()
     if max(grey.size) < SMALL_PIXELS:  # The page may enlarge a code that has one pixel for each square.
         grey = grey.resize((2 * grey.width, 2 * grey.height), Image.Resampling.NEAREST)
     find_codes(grey.tobytes(), grey.width, grey.height, grey.width, contents)
