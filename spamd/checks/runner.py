@@ -79,6 +79,3 @@ class BlockingRunner(Runner):
             await asyncio.gather(*[take_turns() for _ in questions[:MAX_SIDE_BY_SIDE]])
 
         self._loop.run(fill_all())
-
-    def report(self, message: Message, envelope: Envelope, known: Report | None) -> Report:
-        return self._loop.run(self.on_message(message, envelope, known))

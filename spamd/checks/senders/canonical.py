@@ -82,7 +82,7 @@ def canonical_body(raw: bytes, start: int, relaxed: bool) -> Iterator[bytes]:
 
 
 def _canonical_lines(lines: bytes, relaxed: bool) -> bytes:
-    """Indented HTML has thousands of runs of spaces, which numpy finds three times as fast as a regex."""
+    """Indented HTML has thousands of runs of spaces, which numpy finds several times as fast as a regex."""
     data = np.frombuffer(b"".join((b"\0", lines.replace(b"\t", b" ") if relaxed else lines, b"\0\0")), np.uint8)
     is_lf = data == _LF
     starts_break = (data[:-1] == _CR) & is_lf[1:]
@@ -92,7 +92,8 @@ def _canonical_lines(lines: bytes, relaxed: bool) -> bytes:
         return lines
     is_space = data == _SPACE
     is_needless = is_space[1:-2] & (is_space[2:-1] | starts_break[2:])
-    return data[1:-2][~is_needless].tobytes()
+    kept: bytes = data[1:-2][~is_needless].tobytes()
+    return kept
 
 
 def _without_last_breaks(lines: bytes) -> bytes:

@@ -36,9 +36,11 @@ class Server:
 
     async def exchange(self, query: bytes, seconds: float) -> Response:
         """Raises one of `_FAULTS`."""
-        async with asyncio.timeout(seconds):
-            response = read_response(await self._over_udp(query), query)
-            if response.is_truncated and (response := read_response(await self._over_tcp(query), query)).is_truncated:
+        response = read_response(await self._over_udp(query, seconds), query)
+        if response.is_truncated:
+            async with asyncio.timeout(seconds):
+                response = read_response(await self._over_tcp(query), query)
+            if response.is_truncated:
                 raise EOFError
         return response
 
@@ -48,7 +50,7 @@ class Server:
             writer.write(len(query).to_bytes(2) + query)
             return await reader.readexactly(int.from_bytes(await reader.readexactly(2)))
 
-    async def _over_udp(self, query: bytes) -> bytes:
+    async def _over_udp(self, query: bytes, seconds: float) -> bytes:
         """A socket for each query gives it a random port, and tells at once if nothing listens."""
         loop = asyncio.get_running_loop()
         reply: asyncio.Future[bytes] = loop.create_future()
@@ -68,9 +70,11 @@ class Server:
             channel.send(query)
             loop.add_reader(channel.fileno(), receive)
             self._waiting.add(reply)
+            deadline = loop.call_later(seconds, _fail, reply, TimeoutError())
             try:
                 return await reply
             finally:
+                deadline.cancel()
                 self._waiting.remove(reply)
                 loop.remove_reader(channel.fileno())
 
