@@ -31,7 +31,7 @@ from spamd.message.parse import parse
 from tests.support.dns import Dnsmasq
 
 OWN_DOMAIN = "example.org"
-TURNS, CHECK_ROUNDS = 8, 3
+TURNS, CHECK_ROUNDS = 4, 3
 DNS_OFF = "dns: {enabled: false}"
 LISTS = "lists: {spamhaus-zen: , spamhaus-dbl: , surbl: }"
 _TEST_POINTS = {
