@@ -1,6 +1,7 @@
 """`spamd retrain`: adds samples, trains on the store and publishes the model. Exits 1 if the guard refuses it."""
 
 import argparse
+import gc
 import os
 import sys
 from collections import Counter
@@ -50,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     os.nice(10)  # Mail comes first.
+    gc.set_threshold(50_000)  # A batch frees what it made, so a collection within one finds nothing.
     config = config_from(args)
     passed_over: list[Path] = []
     named = [Source.from_index(index, passed_over) for index in args.index]

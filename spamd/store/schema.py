@@ -69,6 +69,11 @@ def statements(script: str) -> list[str]:
     return [statement for statement in re.sub("--.*", "", script).split(";") if statement.strip()]
 
 
+def storable(text: str) -> str:
+    """File names and envelopes may hold bytes that are not UTF-8. Those are spelled as escapes."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def slots(values: Sized) -> str:
     """A parameter for each."""
     return ", ".join("?" * len(values))

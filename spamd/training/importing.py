@@ -12,15 +12,16 @@ from typing import NamedTuple
 from spamd.errors import SpamdError
 from spamd.message.mailboxes import is_deleted
 from spamd.scan.scanner import Scanner
+from spamd.store.schema import storable
 from spamd.training.examples import Example, examine_all
 from spamd.training.identity import Mail
 from spamd.training.labels import label_of
 from spamd.training.progress import with_progress
 from spamd.training.reports import meant_by
 from spamd.training.sources import Given, Source
-from spamd.training.store import Labelling, Store, current, storable
+from spamd.training.store import Labelling, Store, current
 
-BATCH_BYTES = 2**21
+BATCH_BYTES = 2**19  # Of mail that is examined together.
 
 
 class Fate(StrEnum):

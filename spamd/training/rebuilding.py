@@ -3,6 +3,7 @@
 Corrections go on while it builds. They are applied to the new model before it is published, and win over the Change.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from spamd.classify.learning import Sample, Weight, correct
@@ -10,8 +11,9 @@ from spamd.classify.model import Model, starter_for
 from spamd.errors import SpamdError
 from spamd.scan.scanner import Scanner
 from spamd.store.database import DatabaseError
-from spamd.training.examples import Example, examine, train_mixed
+from spamd.training.examples import Example, examine_all, train_mixed
 from spamd.training.expiry import expired, limits_today
+from spamd.training.importing import BATCH_BYTES
 from spamd.training.progress import with_progress
 from spamd.training.publishing import load_live, next_version, publish
 from spamd.training.quality import measure
@@ -68,8 +70,7 @@ class Rebuild:
         change.add = [label for label in change.add if label.message in arrivals and label.message not in self.expired]
         before, after = current(stored), current(planned)
         wanted = [message for message in arrivals if message in after and message not in self.expired]
-        for message in with_progress([message for message in wanted if message not in examples], "Reading the store"):
-            self._examine(message)
+        self._examine(with_progress([message for message in wanted if message not in examples], "Reading the store"))
         self.labels = {message: bool(after[message].is_spam) for message in wanted if message in examples}
         """Whether each of the new model's samples is spam, in arrival order."""
         self.old_labels = {message: bool(before[message].is_spam) for message in self.labels if message in before}
@@ -112,9 +113,21 @@ class Rebuild:
             )
         return model
 
-    def _examine(self, message: int) -> None:
-        if (raw := self._store.raw(message)) is not None:
-            self.examples[message] = examine(self._scanner, self._scanner.read(raw))
+    def _examine(self, messages: Iterable[int]) -> None:
+        """Those that have been deleted get no example."""
+        for batch in self._batches(messages):
+            examples = examine_all(self._scanner, list(map(self._scanner.read, batch.values())))
+            self.examples.update(zip(batch, examples, strict=True))
+
+    def _batches(self, messages: Iterable[int]) -> Iterator[dict[int, bytes]]:
+        batch, size = {}, 0
+        for message in messages:
+            if (raw := self._store.raw(message)) is not None:
+                batch[message] = raw
+                if (size := size + len(raw)) >= BATCH_BYTES:
+                    yield batch
+                    batch, size = {}, 0
+        yield batch
 
     def _catch_up(self) -> None:
         store, change = self._store, self._change
@@ -127,10 +140,9 @@ class Rebuild:
         # One that was learned and then forgotten meanwhile is gone without a trace.
         corrected |= self.labels.keys() - {message for (message,) in store.rows("SELECT id FROM messages")}
         self._seen = holding
+        self._examine(corrected - self.examples.keys())
         for message in sorted(corrected):
             label = current(store.labels("message = ?", message)).get(message)
-            if message not in self.examples:
-                self._examine(message)
             if example := self.examples.get(message):
                 was, now = self.labels.pop(message, None), bool(label.is_spam) if label else None
                 decisive = bool(label and label.weight == "decisive")
