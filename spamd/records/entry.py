@@ -11,6 +11,7 @@ from spamd.base.finding import Finding
 from spamd.base.verdict import Action, Verdict
 from spamd.errors import SpamdError
 from spamd.message.envelope import Envelope
+from spamd.store.schema import storable
 
 MAX_TEXT_CHARS = 400
 DAY_SECONDS = 86400
@@ -127,7 +128,7 @@ def to_json(value: object) -> bytes:
 
 def _encodable(value: Any) -> Any:
     if isinstance(value, str):
-        return value.encode(errors="backslashreplace").decode()
+        return storable(value)
     if isinstance(value, dict):
         return {key: _encodable(item) for key, item in value.items()}
     return [_encodable(item) for item in value] if isinstance(value, list | tuple) else value

@@ -24,6 +24,7 @@ from spamd.records.quarantine import NotHeld, Quarantine
 from spamd.scan.marking import release_edits
 from spamd.smtp.oneshot import deliver, way_out
 from spamd.store.database import DatabaseError, may_exist
+from spamd.store.schema import storable
 
 NOTE_WAIT_SECONDS = 1.0
 
@@ -92,7 +93,7 @@ class Desk:
         """Never raises, since what the note reports has already happened."""
         if not self._config.history.enabled and not may_exist(self._config, SCHEMA):
             return
-        text = text.encode(errors="backslashreplace").decode()
+        text = storable(text)
         with suppress(SpamdError, OSError):
             self._history = self._history or History(self._config, NOTE_WAIT_SECONDS)
             self._history.add_note(name, text, fate)

@@ -15,6 +15,7 @@ from spamd.message.addresses import normal_address
 from spamd.message.model import Message
 from spamd.rules.ruleset import RuleSet
 from spamd.scan.scanner import Scanner
+from spamd.store.schema import storable
 from spamd.training import notes
 from spamd.training.examples import rules_only
 from spamd.training.identity import Mail
@@ -23,7 +24,7 @@ from spamd.training.publishing import BY_ADMIN, open_store
 from spamd.training.quotas import Refused
 from spamd.training.reports import meant_by
 from spamd.training.revision import Revision
-from spamd.training.store import Labelling, Note, Store, current, storable
+from spamd.training.store import Labelling, Note, Store, current
 
 # Many corrections are published in batches, so that others wait only for one batch.
 BATCH_SIZE = 50

@@ -11,8 +11,6 @@ from spamd.config.training import Training
 from spamd.store.retention import safe_cutoff, safe_limit
 from spamd.training.store import Change, Labelling, Store, current
 
-DAY_SECONDS = 86400
-
 
 class Limits(NamedTuple):
     cutoff: float

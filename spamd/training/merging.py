@@ -6,6 +6,7 @@ from itertools import islice
 
 from spamd.config import Config
 from spamd.store.database import may_exist
+from spamd.store.schema import slots
 from spamd.store.shared import share
 from spamd.training.examples import rules_only
 from spamd.training.publishing import (
@@ -72,7 +73,7 @@ def _copy_history(old: Store, new: Store, ids: dict[int, int]) -> None:
             rows = old.rows(f"SELECT {listed} FROM {table} ORDER BY {order}")
             if columns[0] == "message":
                 rows = [(ids[message], *rest) for message, *rest in rows if message in ids]
-            connection.executemany(f"INSERT INTO {table} ({listed}) VALUES ({', '.join('?' * len(columns))})", rows)
+            connection.executemany(f"INSERT INTO {table} ({listed}) VALUES ({slots(columns)})", rows)
         for number in kept_versions(old)[:-1]:
             with suppress(FileNotFoundError):
                 share(new, kept_name(number), kept_content(old, number))

@@ -4,7 +4,7 @@ import time
 
 from spamd.errors import SpamdError
 from spamd.store.database import Connection
-from spamd.training.expiry import DAY_SECONDS
+from spamd.store.retention import DAY_SECONDS
 from spamd.training.store import Store
 
 

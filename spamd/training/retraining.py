@@ -13,6 +13,7 @@ from typing import NamedTuple
 from spamd.classify.model import Model
 from spamd.config import Config
 from spamd.errors import SpamdError
+from spamd.store.schema import storable
 from spamd.training.examples import rules_only
 from spamd.training.guard import Review, review, shrinkage
 from spamd.training.importing import Fate, Import
@@ -20,7 +21,7 @@ from spamd.training.publishing import open_store
 from spamd.training.quality import Quality, by_class
 from spamd.training.rebuilding import REBUILD_WAIT_SECONDS, Rebuild
 from spamd.training.sources import Source
-from spamd.training.store import Change, Store, storable
+from spamd.training.store import Change, Store
 from spamd.training.versions import versions_in
 
 SUSPECT_POINTS = 2.0

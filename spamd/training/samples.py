@@ -8,12 +8,13 @@ from typing import NamedTuple
 from spamd.classify.model import Model
 from spamd.config import Config
 from spamd.errors import SpamdError
+from spamd.store.schema import slots, storable
 from spamd.training.examples import rules_only
 from spamd.training.guard import review, shrinkage
 from spamd.training.labels import Label, label_of
 from spamd.training.publishing import open_store
 from spamd.training.rebuilding import REBUILD_WAIT_SECONDS, Rebuild
-from spamd.training.store import Change, Store, current, storable, user_name
+from spamd.training.store import Change, Store, current, user_name
 
 
 class Selection(NamedTuple):
@@ -135,7 +136,7 @@ def _conditions(store: Store, selection: Selection, among_ids: str) -> tuple[str
             for (source,) in store.rows("SELECT source FROM labels UNION SELECT source FROM corrections")
             if source == name or (name and source == path) or fnmatchcase(source, name)
         ]
-        tests[f"source IN ({', '.join('?' * len(sources))})" if sources else "FALSE"] = tuple(sources)
+        tests[f"source IN ({slots(sources)})" if sources else "FALSE"] = tuple(sources)
     if selection.user is not None:
         tests['"user" = ?'] = (user_name(selection.user),)
     if selection.since is not None:

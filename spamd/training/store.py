@@ -17,6 +17,7 @@ from spamd.config import Config
 from spamd.errors import SpamdError
 from spamd.message.model import Message
 from spamd.store.database import Connection, Database
+from spamd.store.schema import slots, storable
 from spamd.training.identity import Mail
 from spamd.training.schema import SCHEMA
 
@@ -101,7 +102,7 @@ class Change:
             )
             columns = [*kind._fields[:-1], "version"]
             connection.executemany(
-                f"INSERT INTO {table} ({_listed(columns)}) VALUES ({', '.join('?' * len(columns))})",
+                f"INSERT INTO {table} ({_listed(columns)}) VALUES ({slots(columns)})",
                 [(*row[:-1], version) for row in add],
             )
         connection.executemany(
@@ -122,11 +123,6 @@ def _listed(columns: Iterable[str]) -> str:
 def current(labels: Iterable[Labelling]) -> dict[int, Labelling]:
     """The label that holds for each message, given labels oldest first."""
     return {label.message: label for label in labels if not label.aside}
-
-
-def storable(text: str) -> str:
-    """File names may hold bytes that are not UTF-8."""
-    return text.encode(errors="backslashreplace").decode()
 
 
 def user_name(text: str) -> str:

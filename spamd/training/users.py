@@ -11,6 +11,7 @@ from typing import NamedTuple
 from spamd.classify.personal import sketch
 from spamd.message.model import Message
 from spamd.scan.scanner import Scanner
+from spamd.store.schema import storable
 from spamd.training import notes, quotas
 from spamd.training.corrections import Outcome
 from spamd.training.identity import Mail
@@ -19,7 +20,7 @@ from spamd.training.publishing import BY_USERS, live_version, load_live, next_ve
 from spamd.training.quotas import Refused
 from spamd.training.reports import meant_by
 from spamd.training.revision import Revision, is_behind
-from spamd.training.store import Change, Labelling, Note, Store, current, storable, user_name
+from spamd.training.store import Change, Labelling, Note, Store, current, user_name
 
 SOURCE = "user"
 MAX_USER_CHARS = 320
