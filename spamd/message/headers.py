@@ -47,6 +47,11 @@ class Headers:
             else:
                 fields[name] = [value]
 
+    def only(self, *names: str) -> "Headers":
+        chosen = Headers(b"")
+        chosen.fields, chosen.charset = {name: self.fields[name] for name in names if name in self.fields}, self.charset
+        return chosen
+
     def undecoded(self, name: str) -> str:
         """The first such header as it was written, or an empty string."""
         values = self.fields.get(name)

@@ -25,6 +25,8 @@ MAX_PARTS = 2000
 MAX_BOUNDARY_SEARCHES = 50_000
 MAX_STRAY_FILES = 100
 """Of each kind that is no MIME part of its own, or that lies past a limit."""
+MAX_UUENCODED_BYTES = 2**23
+"""They are copied, and decoded line by line. Past this each keeps only its head, and so counts as damaged."""
 
 _TOKEN = re.compile(r"[\w.+-]+(?:\s*+/\s*+[\w.+-]+)?")
 _AFTER_BOUNDARY = re.compile(rb"(--)[^\n]{0,2}?(?:\s|\Z)|[ \t]*+(?:\r?\n|\Z)")
@@ -87,7 +89,7 @@ class Parts:
         self._decoded_message_bytes = 0
         self._raw = raw
         self._text_bytes = 4 * len(raw) if text_bytes is None else text_bytes
-        self._strays = self._embedded = 0
+        self._strays = self._embedded = self._uuencoded_bytes = 0
         self._charset = ""
         self.headers = self._entity(raw, first_header_offset(raw), len(raw), 0, True, "text/plain")
         self.headers.charset = self.headers.charset or self._charset
@@ -205,7 +207,9 @@ class Parts:
             if match.start() >= end:
                 name = decode(match[1], self._charset)
                 end = text.find(b"\nend", match.end()) % (len(text) + 1)
-                file = Closed(None, claimed_type(name), "", "uuencode", False, match.end(), end)
+                size = min(end - match.end(), max(MAX_UUENCODED_BYTES - self._uuencoded_bytes, 4 * HEAD_BYTES))
+                self._uuencoded_bytes += size
+                file = Closed(None, claimed_type(name), "", "uuencode", False, match.end(), match.end() + size)
                 self._file(text, file, name, "application/octet-stream")
 
     def _files_past_limit(self, raw: bytes, start: int, end: int) -> None:

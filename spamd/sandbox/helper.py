@@ -23,7 +23,7 @@ from spamd.sandbox import plain
 
 IDLE_SECONDS = 30.0
 TRANSFER_SECONDS = 60.0
-MAX_IDLE_BYTES = 64 * 2**20  # Of its own pages. A helper that a call has left larger ends, to give them back.
+MAX_IDLE_BYTES = 40 * 2**20  # Of its own pages. A helper that a call has left larger ends, to give them back.
 
 
 class _Memory(NamedTuple):

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from spamd.base.timelimit import within
-from spamd.message.headers import header_end
+from spamd.message.headers import Headers, header_end
 from spamd.message.mime import Parts, first_header_offset
 from spamd.message.model import Message
 from spamd.message.parse import message_of, parse
@@ -59,11 +59,14 @@ def _searched_and_cut(message: Message, rules: RuleSet) -> Message:
 
 
 def _read_in_helper(raw: bytes, packed_rules: bytes, seconds: float) -> Message:
-    message, hits, fault = None, {}, ""
+    message, headers, hits, fault = None, None, {}, ""
     allowance = helping.allowance(raw, seconds)
     try:
         for progress in confined.stream(_read_in_stages, raw, packed_rules, seconds, allowance=allowance):
-            message, hits = progress.message or message, progress.hits
+            if progress.message:
+                headers = headers or progress.message.headers
+                message = replace(progress.message, headers=headers)
+            hits = progress.hits
     except HelperFailed as error:
         fault = str(error)
     return replace(message or _as_plain_text(raw), raw=raw, hits_past_cut=hits, fault=fault)
@@ -75,9 +78,9 @@ def _read_in_stages(raw: bytes, packed_rules: bytes, seconds: float) -> Iterator
     message, text_size = read_up_to(OPENING)  # This finds all files too.
     yield _Progress(_cut(message))
     if text_size > OPENING:
-        del message  # A megabyte of short headers takes twenty.
+        del message  # A megabyte of short headers takes fifteen, so neither process holds them twice.
         message, _ = read_up_to(None)
-        yield _Progress(_cut(message))
+        yield _Progress(replace(_cut(message), headers=Headers(b"")))
     if _chars(message) > OPENING + FOOT:
         progress = _Progress()
         run_regexes = helping.unpack_rules(packed_rules).search.begin_message(message, progress.hits)

@@ -5,6 +5,7 @@ import bz2
 import gzip
 import io
 import lzma
+import random
 import zipfile
 
 import pytest
@@ -165,3 +166,10 @@ def test_ordinary_files_pass_the_block_and_the_built_in_rules(scanner):
     plain = {finding.name for finding in scanner.scan(mail_of()).findings}
     for file in attached.items():
         assert {finding.name for finding in scanner.scan(mail_of(part(*file))).findings if finding.score > 0.1} <= plain
+
+
+def test_a_uuencoded_archive_past_the_limit_hides_no_program(make_scanner, monkeypatch):
+    monkeypatch.setattr(mime, "MAX_UUENCODED_BYTES", 10_000)
+    packed = zipped({"padding.bin": random.Random(0).randbytes(20_000), **INSIDE})
+    lines = b"".join(binascii.b2a_uu(packed[start : start + 45]) for start in range(0, len(packed), 45))
+    assert make_scanner(BLOCK).scan(make_mail(b"Hello\nbegin 644 a.zip\n%b`\nend\n" % lines)).action == "reject"

@@ -17,7 +17,7 @@ class Parties:
         self.author = message.author
         self.links = message.links
         self.sender = host(message.author.domain)
-        self.headers = message.headers
+        self.headers = message.headers.only("to", "reply-to")  # This outlives the message, whose headers may be huge.
         self._mailboxes: dict[str, Mailbox] = {}
         self._linked: list[Host] | None = None
         self._elsewhere: list[Host] | None = None
@@ -74,6 +74,6 @@ _latest: Parties | None = None
 def parties(message: Message) -> Parties:
     global _latest
     known = _latest  # Read once, since another thread may replace it.
-    if known is None or known.links is not message.links or known.headers is not message.headers:
+    if known is None or known.links is not message.links:  # Each reading of a message has a list of its own.
         known = _latest = Parties(message)
     return known
