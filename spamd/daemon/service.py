@@ -29,6 +29,7 @@ from spamd.scan.context import in_context
 from spamd.scan.host import Host
 from spamd.scan.marking import rejection_text
 from spamd.scan.scanner import SCAN_INCOMPLETE, Scanner
+from spamd.smtp import turns
 
 log = logging.getLogger(__name__)
 
@@ -104,6 +105,7 @@ class WorkerService:
 
     async def scan(self, raw: bytes, envelope: Envelope, *, trial: bool = False) -> list[Scan]:
         """A trial leaves nothing in the checks' memory."""
+        turns.note_message(len(raw))
         await self._gathering.join()
         started = time.perf_counter()
         scanner, host = self.scanner, self._host

@@ -17,7 +17,7 @@ from spamd.frontends.clients import Clients
 from spamd.frontends.service import Service
 from spamd.smtp.deadline import Deadline
 from spamd.smtp.outcomes import Refusal
-from spamd.smtp.turns import TURN_BYTES
+from spamd.smtp.turns import TURN_BYTES, pause_after
 
 SMALL_BYTES = 2**18
 """A message up to this size is taken even when large ones have filled the door's memory."""
@@ -90,7 +90,7 @@ class Connection(asyncio.Protocol, ABC):
         self.heard_at = self.loop.time()
         if self.task or len(data) > TURN_BYTES:  # uvloop would read up to 8 MB in one turn.
             self._pause()
-            self.loop.call_soon(self._read_on)
+            self.loop.call_later(pause_after(len(data)), self._read_on)
         try:
             self.receive(data)
         except Exception as error:

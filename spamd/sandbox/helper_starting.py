@@ -43,7 +43,7 @@ class _Launcher:
                         stdout=subprocess.DEVNULL,
                         stderr=subprocess.DEVNULL,  # Libraries would write pieces of mail there.
                         env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)},
-                        start_new_session=True,
+                        process_group=0,  # Out of Ctrl-C's reach. A new session would void `nice`; see sched(7).
                     )
                     on_failure.pop_all()
                 self._running = process, ours

@@ -63,3 +63,9 @@ recipients: {"@example.org": {thresholds: {reject: off}, allowlist: {senders: a@
 """
     config = load_config(write_config(settings))
     assert Helpers().call(work.echo, config, allowance=ALLOWANCE) == config
+
+
+def test_a_helper_stays_in_our_session_where_its_low_priority_counts():
+    helpers = Helpers()
+    pid = helpers.call(work.pid, allowance=ALLOWANCE)
+    assert os.getsid(pid) == os.getsid(0) and os.getpgid(pid) != os.getpgid(0)
