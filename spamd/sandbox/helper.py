@@ -5,6 +5,7 @@ Past its allowance of time the kernel kills it, which also stops C code.
 
 import os
 import resource
+import select
 import signal
 import socket
 import sys
@@ -21,7 +22,7 @@ from spamd.errors import SpamdError
 from spamd.sandbox import helper_wire as wire
 from spamd.sandbox import plain
 
-IDLE_SECONDS = 30.0
+PAUSE_SECONDS, IDLE_SECONDS = 0.5, 30.0
 TRANSFER_SECONDS = 60.0
 MAX_IDLE_BYTES = 40 * 2**20  # Of its own pages. A helper that a call has left larger ends, to give them back.
 
@@ -34,14 +35,22 @@ class _Memory(NamedTuple):
 class _Helper:
     def __init__(self, parent: socket.socket) -> None:
         self._parent = parent
+        self._calls = select.poll()
+        self._calls.register(parent, select.POLLIN)
         self._statm = os.open("/proc/self/statm", os.O_RDONLY)  # Now, while no confinement hides it.
         self._memory_limits = resource.getrlimit(resource.RLIMIT_DATA)
 
     def serve(self) -> None:
         with suppress(EOFError, OSError):
-            while self._memory().private <= MAX_IDLE_BYTES:
-                self._serve_call(wire.receive(self._parent, time.monotonic() + IDLE_SECONDS)[1])
-                heap.trim()
+            while not self._is_too_large():
+                if not self._calls.poll(PAUSE_SECONDS * 1000):
+                    heap.trim()  # After each call, that would cost the next one a tenth in page faults.
+                self._serve_call(wire.receive(self._parent, time.monotonic() + IDLE_SECONDS - PAUSE_SECONDS)[1])
+
+    def _is_too_large(self) -> bool:
+        if self._memory().private > MAX_IDLE_BYTES:
+            heap.trim()
+        return self._memory().private > MAX_IDLE_BYTES
 
     def _serve_call(self, call: bytearray) -> None:
         name, count, allowance = plain.decode(call, tuple[str, int, wire.Allowance])
