@@ -27,8 +27,8 @@ __all__ = ["Allowance", "HelperFailed", "Helpers", "confined"]
 
 T = TypeVar("T")
 
-PATIENCE_SECONDS = 0.5
-"""How long a call waits for a busy helper. Starting another takes nearly that long, and much memory."""
+PATIENCE_SECONDS = 2.0
+"""How long a call waits for a busy helper. Nearly all work ends sooner, and another helper costs 35 MB."""
 NICENESS = 10
 
 
