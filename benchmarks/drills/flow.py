@@ -1,6 +1,6 @@
 """Sends numbered mail through real Postfix by each route, with one fault in each batch, and accounts for all of it.
 
-The kills come first. The same processes then go through the other faults twice, and may not grow the second time.
+The kills come first. The same processes then go through the other faults in rounds, and may not grow after the first.
 """
 
 import io
@@ -21,6 +21,7 @@ from spamd.smtp import pool
 from spamd.store import background
 from tests.support.tools import wait_until
 
+ROUNDS = 4
 MAX_MEMORY_GROWTH, MAX_FILES_GROWTH = 0.1, 2
 QUEUE_SECONDS = 300
 
@@ -87,19 +88,19 @@ def account(site, senders, numbers):
 
 
 def run_route(folder, route, numbers):
-    batches = iter(shares(numbers, len(KILLS) + 2 * len(OTHERS)))
+    batches = iter(shares(numbers, len(KILLS) + ROUNDS * len(OTHERS)))
     with Site(folder, route, len(numbers)) as site:
         site.start()
         senders, rests = Senders(site.postfix), []
-        for faults in (KILLS + OTHERS, OTHERS):
+        for faults in [KILLS + OTHERS] + [OTHERS] * (ROUNDS - 1):
             for fault in faults:
                 send_amid(fault, site, senders, next(batches))
             rests.append(at_rest(site))
         faults = account(site, senders, numbers)
         log = site.daemon.log
-    (memory, files), (last_memory, last_files) = rests
-    print(f"    {memory // meter.MB} MB and {files} open files, then {last_memory // meter.MB} MB and {last_files}")
-    if last_memory > memory * (1 + MAX_MEMORY_GROWTH) or last_files > files + MAX_FILES_GROWTH:
+    memory, files = zip(*rests, strict=True)
+    print(f"    after each round: {[size // meter.MB for size in memory]} MB and {list(files)} open files")
+    if max(memory) > memory[0] * (1 + MAX_MEMORY_GROWTH) or max(files) > files[0] + MAX_FILES_GROWTH:
         faults.append("memory or open files grew")
     if "Traceback" in log:
         faults.append(f"the daemon logged an exception: {log[log.index('Traceback') :][:2000]}")
