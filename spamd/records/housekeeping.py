@@ -6,8 +6,8 @@ A chore that fails is reported, and tried again.
 import logging
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from spamd.base.warning import warn
 from spamd.checks.passes.files import remove_stale_passes
@@ -42,6 +42,15 @@ def unmoved(config: Config) -> str | None:
     return f"{config.state_dir} has state that is not in the shared database yet; run spamd database move"
 
 
+@contextmanager
+def _chore() -> Iterator[None]:
+    """One that fails does not keep the next from running."""
+    try:
+        yield
+    except (SpamdError, OSError) as error:
+        warn(f"cannot delete old records: {error}")
+
+
 class Housekeeper:
     def __init__(self, live_config: Callable[[], Config]) -> None:
         self._live_config = live_config
@@ -62,13 +71,11 @@ class Housekeeper:
                 if time.monotonic() >= due:
                     due = time.monotonic() + EXPIRY_SECONDS
                     has_more = True
-                    if reminder := unmoved(config):
-                        warn(reminder)
                     self.expire_mail(config)
-                has_more = has_more and self.expire_history(config, stopping)
-            except (SpamdError, OSError) as error:
-                has_more = False
-                warn(f"cannot delete old records: {error}")
+                if has_more:
+                    has_more = False
+                    with _chore():
+                        has_more = self.expire_history(config, stopping)
             except Exception:
                 log.exception("a fault in the upkeep of the records")
                 stopping.wait(EXPIRY_SECONDS)
@@ -106,12 +113,16 @@ class Housekeeper:
             backlog.write_out(self._history.get(config), waiting)
 
     def expire_mail(self, config: Config) -> None:
-        remove_stale_passes(config)
-        if expired := Quarantine(config).expire():
-            log.info(
-                "deleted %d messages that were in quarantine for over %g days", expired, config.quarantine.keep_days
-            )
-        expire_kept(config, self._table.get(config) if config.database else None)
+        with _chore():
+            if reminder := unmoved(config):
+                warn(reminder)
+            remove_stale_passes(config)
+        with _chore():
+            if expired := Quarantine(config).expire():
+                days = config.quarantine.keep_days
+                log.info("deleted %d messages that were in quarantine for over %g days", expired, days)
+        with _chore():
+            expire_kept(config, self._table.get(config) if config.database else None)
 
     def expire_history(self, config: Config, stopping: threading.Event) -> bool:
         """It also indexes, for about a tick in all. True if there is more to do."""

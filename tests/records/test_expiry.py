@@ -14,6 +14,7 @@ from spamd.records.housekeeping import Housekeeper
 from spamd.records.kept import copies_in, keep
 from spamd.records.quarantine import Quarantine
 from spamd.store.retention import postponed, safe_cutoff
+from tests.support.tools import wait_until
 
 LONG = "quarantine: {keep_days: off}\nhistory: {keep_days: 365}\nkeep_messages_days: 365"
 MONTH = "keep_messages_days: 30"
@@ -58,6 +59,27 @@ def test_records_go_as_they_grow_old(site):
     site.receive(29.9, 29.5, 1)
     assert [site.left_after(0), site.left_after(0.2)] == [(3, 3, 3), (2, 2, 2)]
     assert not postponed(site.config)
+
+
+def test_other_records_expire_while_the_quarantine_cannot_be_read(site, caplog):
+    site.set(MONTH)
+    site.receive(29.9, 1)
+    assert site.left_after(0) == (2, 2, 2)
+    folder = Quarantine(site.config).folder
+    folder.rename(folder.with_name("aside"))
+    folder.symlink_to(folder.name)
+    site.now += 0.2 * DAY_SECONDS
+    stopping = threading.Event()
+    thread = threading.Thread(target=Housekeeper(lambda: site.config).run, args=[stopping])
+    thread.start()
+    try:
+        with History(site.config) as history:
+            wait_until(lambda: history.size()[0] == 1, what="the history to expire")
+    finally:
+        stopping.set()
+        thread.join()
+    assert len(copies_in(site.config.state_dir)) == 1
+    assert "cannot delete old records" in caplog.text
 
 
 def test_lost_config_lines_delete_nothing_for_a_day(site, caplog):
