@@ -184,7 +184,9 @@ class Parts:
             return
         self.encodings.append(f"{label}/{encoding}")
         body = self._within_allowance(memoryview(raw)[start:end])
-        data = decode_body(body, encoding)
+        is_also_plain = encoding == "base64" and not is_clean_base64(body)  # A list's footer, or a false label.
+        data, plain = decode_body(body, encoding), body if is_also_plain else b""
+        del body  # The text may take four times as much.
         if kind == "text/html":
             self.texts.append(TextPart("html", decode_page(data, label), shown))
             if b";base64," in data:
@@ -197,8 +199,7 @@ class Parts:
             self.texts.append(TextPart("plain", text, shown))
             if b"begin " in data:
                 self._uuencoded_files(b"\n" + data)
-        if encoding == "base64" and not is_clean_base64(body):  # A list's footer, or a false label.
-            self._plain(body, shown=False)
+        self._plain(plain, shown=False)
 
     def _uuencoded_files(self, text: bytes) -> None:
         """Outlook and Thunderbird show these as attachments."""
