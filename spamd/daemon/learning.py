@@ -6,6 +6,7 @@ workers. A correction that was neither made nor kept for later is a SpamdError.
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 
 from spamd.base.warning import warn
@@ -26,31 +27,29 @@ RETRY_SECONDS = 2.0
 
 
 class Learner:
-    def __init__(self) -> None:
+    def __init__(self, live_scanner: Callable[[], Scanner]) -> None:
+        self._live_scanner = live_scanner
         self._turn = asyncio.Lock()
         self._waiting = 0
         self._asked = 0
         self._is_unpublished = False
         self._has_backlog = False
-        self._scanner: Scanner | None = None
         self._finisher: asyncio.Task[None] | None = None
 
-    def resume(self, scanner: Scanner) -> None:
+    def resume(self) -> None:
         """Takes up the corrections that an earlier worker left waiting."""
-        self._scanner = scanner
         self._has_backlog = True
         self._finish_soon()
 
-    async def learn(self, scanner: Scanner, raw: bytes, label: Label | None, user: str) -> bool:
+    async def learn(self, raw: bytes, label: Label | None, user: str) -> bool:
         """None forgets. False if it changed nothing."""
         if self._waiting >= MAX_WAITING:
             raise SpamdError(f"{MAX_WAITING} corrections are waiting already; try again later")
         self._waiting += 1
         self._asked += 1
-        self._scanner = scanner
         try:
             async with self._turn:
-                return await asyncio.to_thread(self._make_or_put_off, scanner, Waiting(raw, label, user))
+                return await asyncio.to_thread(self._make_or_put_off, self._live_scanner(), Waiting(raw, label, user))
         except (SpamdError, OSError) as error:
             raise SpamdError(f"{error} (correction by {user!r})") from None
         finally:
@@ -60,16 +59,16 @@ class Learner:
     async def close(self) -> None:
         if self._finisher:
             self._finisher.cancel()
-        if self._scanner and self._is_unpublished:
+        if self._is_unpublished:
             with suppress(SpamdError, OSError):  # They are stored, and go live with the next version.
-                await asyncio.to_thread(self._publish, self._scanner)
+                await asyncio.to_thread(self._publish, self._live_scanner())
 
     def _finish_soon(self) -> None:
         if (self._is_unpublished or self._has_backlog) and (not self._finisher or self._finisher.done()):
             self._finisher = asyncio.create_task(self._finish())
 
     async def _finish(self) -> None:
-        while self._scanner and (self._is_unpublished or self._has_backlog):
+        while self._is_unpublished or self._has_backlog:
             try:
                 if self._has_backlog:
                     step = self._make_oldest
@@ -77,7 +76,7 @@ class Learner:
                     step = self._publish
                     await self._pause()
                 async with self._turn:
-                    await asyncio.to_thread(step, self._scanner)
+                    await asyncio.to_thread(step, self._live_scanner())
             except (SpamdError, OSError) as error:
                 if not isinstance(error, Busy):
                     warn(f"users' corrections are kept, but not yet live: {error}")

@@ -69,7 +69,7 @@ class WorkerService:
         self.scanner = scanner
         self.counters = counters or Counters(workers=1)
         self.recorder = Recorder(lambda: self.config, self.counters)
-        self._learner = Learner()
+        self._learner = Learner(lambda: self.scanner)
         self._gathering = Gathering()
         self._host = _LoopHost(scanner.config)
 
@@ -86,7 +86,7 @@ class WorkerService:
 
     def resume(self) -> None:
         """Takes up the work that an earlier worker left waiting."""
-        self._learner.resume(self.scanner)
+        self._learner.resume()
 
     async def close(self) -> None:
         await self._learner.close()
@@ -135,7 +135,7 @@ class WorkerService:
         await self.recorder.hold(scan.config, _entry(scan), scan.raw)
 
     async def learn(self, raw: bytes, label: Literal["ham", "spam"] | None, user: str) -> bool:
-        return await self._learner.learn(self.scanner, raw, label, user)
+        return await self._learner.learn(raw, label, user)
 
     def record(self, scan: Scan, door: str, outcome: str, fate: Fate = "answered") -> None:
         log_message(scan, door, outcome)

@@ -87,7 +87,9 @@ class Supervisor:
             if entrance not in entrances:
                 entrance.listener.close()
         self._counters.occupy(place)
-        Worker(self._reloader.config_path, self._reloader.scanner, entrances, channel, self._counters).run()
+        worker = Worker(self._reloader.config_path, self._reloader.scanner, entrances, channel, self._counters)
+        del self._reloader.scanner  # Otherwise this process would keep its first model and rules through all reloads.
+        worker.run()
 
     def _supervise(self) -> None:
         reloader = self._reloader

@@ -1,4 +1,6 @@
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -86,6 +88,20 @@ def test_sighup_reloads_every_worker(site):
     daemon.reload()
     assert all("NEW" in site.send() for _ in range(10))
     assert daemon.workers == workers
+
+
+def test_no_process_keeps_a_replaced_model(site, models):
+    install_model(site, models[0])
+    daemon = site.start()
+    site.wait_for_verdict("model=1")
+    install_model(site, models[1])
+    site.wait_for_verdict("model=2")
+
+    def copies():
+        maps = "".join(Path(f"/proc/{pid}/maps").read_text() for pid in (daemon.pid, *daemon.workers))
+        return set(re.findall(r"(\d+) +/memfd:spamd-model", maps))
+
+    wait_until(lambda: len(copies()) == 1, what="the first model to be unmapped")
 
 
 def test_bad_rules_keep_the_last_good_ones_and_block_neither_model_nor_config(site, models):

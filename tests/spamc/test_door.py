@@ -87,8 +87,8 @@ def test_corrections_take_turns_in_a_bounded_queue(make_scanner, monkeypatch):
     monkeypatch.setattr(learning, "MAX_WAITING", 3)
 
     async def learn_together():
-        learner, scanner = learning.Learner(), make_scanner()
-        lessons = [learner.learn(scanner, raw, "ham", "bob") for raw in (HAM, HAM, b"", HAM)]
+        learner = learning.Learner(make_scanner)
+        lessons = [learner.learn(raw, "ham", "bob") for raw in (HAM, HAM, b"", HAM)]
         return await asyncio.gather(*lessons, return_exceptions=True)
 
     learned, repeated, empty, surplus = asyncio.run(learn_together())

@@ -52,13 +52,13 @@ def test_users_corrections_outlast_the_database_and_a_restart(host, postgres):
     site = host("one")
 
     async def correct_while_down():
-        learner, scanner = Learner(), rules_only(site.config)
+        learner = Learner(lambda: rules_only(site.config))
         for raw, label in ((mail("ham", 1), "spam"), (b"", "spam"), (mail("ham", 1), "ham")):
-            assert await learner.learn(scanner, raw, label, "ann")
+            assert await learner.learn(raw, label, "ann")
         await learner.close()
 
     async def restart():
-        (learner := Learner()).resume(rules_only(site.config))
+        (learner := Learner(lambda: rules_only(site.config))).resume()
         await asyncio.to_thread(wait_until, lambda: not waiting_files(site.config.state_dir))
         await learner.close()
 
