@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 
 import pytest
 
@@ -9,6 +10,7 @@ from spamd.base import health
 from spamd.checks.senders import resolver
 from spamd.checks.senders.probe import list_problems, nameserver_problems
 from spamd.config import Config, load_config
+from spamd.config.senders import Dns
 from spamd.errors import SpamdError
 from tests.senders.world import BAD, GOOD, ZONES, mail_from, names, our_header, signed
 from tests.support.dns import Dnsmasq, SilentServer
@@ -169,6 +171,15 @@ def test_the_cache_is_bounded(site, nameserver, monkeypatch):
     for number in [*range(5), 0]:
         site.scan(mail_from(ANN), sender=f"a@d{number}.example", client=GOOD)
     assert nameserver.queries.count("d0.example") == 2
+
+
+def test_expired_answers_leave_the_cache(monkeypatch):
+    cache, now = resolver.Resolver(Dns()), time.monotonic()
+    for name, ttl in (("brief.example", 60), ("lasting.example", 600)):
+        cache._store((name, "A"), (), ttl)
+    monkeypatch.setattr(time, "monotonic", lambda: now + 100)
+    cache._store(("new.example", "A"), (), 60)
+    assert [name for name, _ in cache._cache] == ["lasting.example", "new.example"]
 
 
 def test_silence_scores_nothing_holds_up_no_other_mail_and_is_noticed(make_site, caplog):

@@ -6,6 +6,7 @@ with blocking DNS need no thread.
 """
 
 import asyncio
+import math
 import time
 from collections import OrderedDict
 from collections.abc import Callable
@@ -103,9 +104,13 @@ class Resolver:
             self._cached_bytes -= _size(question, old[1])
         self._cache[question] = (time.monotonic() + max(ttl, MIN_TTL), records)
         self._cached_bytes += _size(question, records)
-        while len(self._cache) > CACHE_ENTRIES or self._cached_bytes > CACHE_BYTES:
+        while self._oldest_must_go():
             oldest, (_, dropped) = self._cache.popitem(last=False)
             self._cached_bytes -= _size(oldest, dropped)
+
+    def _oldest_must_go(self) -> bool:
+        expiry, _ = next(iter(self._cache.values()), (math.inf, None))
+        return len(self._cache) > CACHE_ENTRIES or self._cached_bytes > CACHE_BYTES or expiry <= time.monotonic()
 
 
 class Lookups:
