@@ -25,6 +25,7 @@ from spamd.daemon.service import WorkerService
 from spamd.errors import SpamdError
 from spamd.records.counters import Counters
 from spamd.sandbox.helper_starting import launcher
+from spamd.sandbox.helpers import confined
 from spamd.scan.scanner import Scanner
 
 log = logging.getLogger(__name__)
@@ -92,6 +93,7 @@ class Worker:
     def _beat(self, last_cpu_seconds: float = 0.0) -> None:
         self._service.counters.beat(outlet.dropped)
         self._channel.send(ALIVE)
+        confined.tidy()
         if time.thread_time() - last_cpu_seconds < _QUIET_CPU_SECONDS:
             heap.trim()
         asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, self._beat, time.thread_time())

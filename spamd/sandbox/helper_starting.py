@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import select
 import signal
 import socket
 import sys
@@ -78,6 +79,11 @@ class Started:
                 raise ChildProcessError("a helper process could not start; processes or memory may be short")
             self._pid = pid
             on_failure.pop_all()
+
+    def has_ended(self) -> bool:
+        news = select.poll()
+        news.register(self._answers, select.POLLIN)
+        return bool(news.poll(0))
 
     def end(self, wait: bool = False) -> int:
         """Returns the exit code. With `wait`, it gets a moment to end by itself."""

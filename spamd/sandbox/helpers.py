@@ -58,6 +58,13 @@ class Helpers:
         """For a generator: what it has yielded stands, however it ends."""
         return self._results(function, arguments, allowance)
 
+    def tidy(self) -> None:
+        """Closes the sockets of helpers that have left. It never waits for a call."""
+        with self._change:
+            for process in [process for process in self._idle if process.has_ended()]:
+                self._idle.remove(process)
+                process.end()
+
     def _results(self, function: Callable[..., Any], arguments: tuple[object, ...], limit: Allowance) -> Iterator[Any]:
         with self._change:
             self._change.wait_for(lambda: self._idle or not self._busy, PATIENCE_SECONDS)
@@ -121,6 +128,9 @@ class _Process:
         if code in (-signal.SIGKILL, -signal.SIGTERM):
             return ChildProcessError(f"a helper process was ended by {describe_exit(code)}; memory may be short")
         return HelperFailed("out of CPU time" if code == -signal.SIGPROF else f"ended with {describe_exit(code)}")
+
+    def has_ended(self) -> bool:
+        return self._started.has_ended()
 
     def end(self, wait: bool = False) -> int:
         return self._started.end(wait) if self._socket.fileno() >= 0 else 0

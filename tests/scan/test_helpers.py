@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,7 @@ from spamd.config import load_config
 from spamd.errors import SpamdError
 from spamd.sandbox.helpers import Allowance, HelperFailed, Helpers
 from tests.support import work
+from tests.support.tools import wait_until
 
 ALLOWANCE = Allowance(cpu_seconds=0.3, seconds=60, memory_bytes=50 * 2**20)
 
@@ -38,6 +40,16 @@ def test_a_helper_is_used_again_and_replaced_once_it_has_left():
     assert helpers.call(work.pid, allowance=ALLOWANCE) == first
     os.kill(first, signal.SIGKILL)
     assert helpers.call(work.pid, allowance=ALLOWANCE) != first
+
+
+def test_the_sockets_of_a_helper_are_closed_once_it_has_left():
+    helpers, files = Helpers(), Path("/proc/self/fd")
+    pid = helpers.call(work.pid, allowance=ALLOWANCE)
+    helpers.tidy()
+    assert helpers.call(work.pid, allowance=ALLOWANCE) == pid
+    before = len(list(files.iterdir()))
+    os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: helpers.tidy() or len(list(files.iterdir())) <= before - 2)
 
 
 def test_a_helper_holds_none_of_our_sockets():
