@@ -52,7 +52,7 @@ def at_rest(site):
     for _ in range(3):  # Mail on the move between queues can escape one look.
         wait_for_queue(site, 0)
     time.sleep(max(pool.IDLE_SECONDS, helper.IDLE_SECONDS, background.IDLE_SECONDS) + 2)  # Until what is idle has gone.
-    return meter.memory(site.daemon.pid), meter.open_files(site.daemon.pid)
+    return meter.data_memory(site.daemon.pid), meter.open_files(site.daemon.pid)
 
 
 def copies_by_recipient(site):

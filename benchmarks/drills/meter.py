@@ -28,9 +28,15 @@ def _total(pid, measure):
     return total
 
 
-def memory(pid):
+def memory(pid, kinds="Pss"):
     """Proportional set size in bytes, so that a page shared by forks counts once."""
-    return _total(pid, lambda at: 1024 * sum(map(int, re.findall(r"\nPss: +(\d+)", (at / "smaps_rollup").read_text()))))
+    pattern = rf"\n(?:{kinds}): +(\d+)"
+    return _total(pid, lambda at: 1024 * sum(map(int, re.findall(pattern, (at / "smaps_rollup").read_text()))))
+
+
+def data_memory(pid):
+    """Without the libraries' files, of which its share grows when another daemon ends."""
+    return memory(pid, "Pss_Anon|Pss_Shmem")
 
 
 def open_files(pid):
