@@ -1,7 +1,6 @@
 import os
 import signal
 import socket
-from pathlib import Path
 
 import pytest
 
@@ -43,13 +42,13 @@ def test_a_helper_is_used_again_and_replaced_once_it_has_left():
 
 
 def test_the_sockets_of_a_helper_are_closed_once_it_has_left():
-    helpers, files = Helpers(), Path("/proc/self/fd")
+    helpers = Helpers()
     pid = helpers.call(work.pid, allowance=ALLOWANCE)
     helpers.tidy()
     assert helpers.call(work.pid, allowance=ALLOWANCE) == pid
-    before = len(list(files.iterdir()))
+    before = len(work.open_files())
     os.kill(pid, signal.SIGKILL)
-    wait_until(lambda: helpers.tidy() or len(list(files.iterdir())) <= before - 2)
+    wait_until(lambda: helpers.tidy() or len(work.open_files()) <= before - 2)
 
 
 def test_a_helper_holds_none_of_our_sockets():
